@@ -110,7 +110,7 @@ def _as_numbers(column: NDArray[Any], place: str) -> Array:
         kind
         for kind in kinds - missing
         if not issubclass(kind, numbers.Real | Decimal | np.bool_)
-        or kind is np.timedelta64
+        or issubclass(kind, np.timedelta64)
     }
     if foreign:
         example = next(value for value in column if type(value) in foreign)
@@ -216,3 +216,14 @@ def as_count(value: Any, name: str, *, at_least: int = 1) -> int:
     if not number.is_integer():
         raise ValueError(f"{name} must be a whole number, not {number:g}.")
     return int(number)
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    """Read a source of randomness: a seed, a Generator, or None for a fresh one."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"rng must be a whole number from 0 up, a numpy Generator or None, "
+            f"not {rng!r}."
+        ) from error

@@ -1,0 +1,96 @@
+"""Factor K = F F' from the features F, since forming K squares the conditioning."""
+
+import math
+from collections import Counter
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.linalg.lapack import dgejsv
+
+from stabkit.inputs import Array
+from stabkit.kernels import Kernel, Linear, Polynomial
+from stabkit.stability.factors import EPS, Factors, rounding_level
+
+# Below this condition number an ordinary SVD keeps ten digits.
+WELL_CONDITIONED = 1e6
+
+
+def has_features(kernel: Kernel, X: Array) -> bool:
+    """Whether the kernel has a feature map that is about as cheap as its matrix."""
+    if isinstance(kernel, Polynomial):
+        degree = int(kernel.degree)
+        return math.comb(X.shape[1] + degree, degree) <= max(2 * len(X), 500)
+    return isinstance(kernel, Linear)
+
+
+def feature_matrix(kernel: Kernel, X: Array) -> Array:
+    """F with F F' = K: X itself, or its monomials, by the multinomial theorem."""
+    if not isinstance(kernel, Polynomial):
+        return X
+    degree = int(kernel.degree)
+    padded = np.column_stack([X, np.full(len(X), math.sqrt(kernel.offset))])
+    monomials = []
+    for term in combinations_with_replacement(range(padded.shape[1]), degree):
+        repeats = math.prod(map(math.factorial, Counter(term).values()))
+        weight = math.sqrt(math.factorial(degree) // repeats)
+        with np.errstate(over="ignore", invalid="ignore"):
+            monomials.append(weight * padded[:, term].prod(axis=1))
+    features = np.column_stack(monomials)
+    if not np.isfinite(features).all():
+        raise ValueError("The powers of X overflow. Rescale X, or lower the degree.")
+    return features
+
+
+def factor_features(features: Array) -> Factors:
+    """Factor F F' by a thin SVD of F, which is never larger than F."""
+    rows, columns = features.any(axis=1), features.any(axis=0)
+    if rows.all() and columns.all():
+        U, s, V, error, rank = _svd(features)
+    else:
+        # Set zero rows and columns aside, so that they stay exactly zero.
+        left, s, right, error, rank = _svd(features[np.ix_(rows, columns)])
+        U, V = (np.zeros((size, len(s))) for size in features.shape)
+        U[rows], V[columns] = left, right
+    if rank and not 1e-140 < s[rank - 1] <= s[0] < 1e140:
+        raise ValueError("X is too large or too small to be squared. Rescale X.")
+    tilt = error / np.maximum(s, error)
+    return Factors(U, s**2, error * (2 * s + error), tilt, rank, features, V)
+
+
+def _svd(F: Array) -> tuple[Array, Array, Array, Array, int]:
+    """U, s, V, the error in each s, and the number of s that can be trusted."""
+    U, s, Vt = np.linalg.svd(F, full_matrices=False)
+    if not s.size:
+        return U, s, Vt.T, s, 0
+    error = np.full_like(s, EPS * s[0])
+    if s[-1] * WELL_CONDITIONED > s[0]:
+        return U, s, Vt.T, error, len(s)
+    # Units do not change the rank, so judge it with the units taken out.
+    level = rounding_level(max(F.shape))
+    balanced = np.linalg.svd(_balance(F), compute_uv=False)
+    resolved = int((s > level * s[0]).sum())
+    rank = max(resolved, int((balanced > level * balanced[0]).sum()))
+    if rank == len(s) and balanced[-1] / balanced[0] > 100 * s[-1] / s[0]:
+        U, s, V = _jacobi_svd(F)
+        relative = EPS * balanced[0] / balanced[-1]
+        return U, s, V, np.minimum(error, relative * s), rank
+    return U[:, :rank], s[:rank], Vt[:rank].T, error[:rank], resolved
+
+
+def _balance(F: Array) -> Array:
+    """F with its columns, then its rows, scaled to a largest entry of 1."""
+    F = F / np.abs(F).max(axis=0)
+    balanced: Array = F / np.abs(F).max(axis=1, keepdims=True)
+    return balanced
+
+
+def _jacobi_svd(F: Array) -> tuple[Array, Array, Array]:
+    """A slower SVD, whose accuracy does not depend on the units of rows or columns."""
+    if len(F) < F.shape[1]:
+        V, s, U = _jacobi_svd(F.T)
+        return U, s, V
+    # joba=2 pivots on rows and columns; jobr=0 and jobp=0 leave small values alone.
+    s, U, V, scale, _, info = dgejsv(F, joba=2, jobr=0, jobp=0)
+    if info:
+        raise ValueError("The SVD of X did not converge. Rescale the columns of X.")
+    return U, s * (scale[0] / scale[1]), V
