@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+# Empty means every chapter: make refresh CHAPTERS=book/stability/01-many-perfect-fits.ipynb
+CHAPTERS ?=
+
+# The book's matrices are small, and a second BLAS thread only slows them.
+book test refresh: export OPENBLAS_NUM_THREADS ?= 1
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: book test lint lab refresh bench pins
+
+book: $(READY)
+	rm -rf _build
+	$(BIN)/jupyter-book build . --warningiserror --keep-going
+
+# The browser tests read the site, so it is built first.
+test: book
+	$(BIN)/pytest --nbval --nbval-current-env stabkit tests $(wildcard book/*/[0-9][0-9]-*.ipynb)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(READY)
+	$(BIN)/jupyter lab --ServerApp.root_dir=. book/stability/01-many-perfect-fits.ipynb
+
+refresh: $(READY)
+	$(BIN)/python -m tools.chapters $(CHAPTERS)
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+# Needs uv. One set of pins serves Python 3.11 to 3.13.
+pins:
+	uv pip compile pyproject.toml --all-extras --group chapters --group site --group checks \
+		--universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
+		--quiet --output-file requirements.txt
+
+$(READY): requirements.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	touch $@

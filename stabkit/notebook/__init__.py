@@ -1,0 +1,17 @@
+"""Sliders and plot style: the only part of stabkit that draws."""
+
+try:
+    import ipywidgets  # noqa: F401
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "Plotting needs stabkit's notebook extra. Install it with "
+        'pip install ".[notebook]" in the repository, or with '
+        "pip install matplotlib ipywidgets."
+    ) from error
+
+from stabkit.notebook.figures import explore, show
+from stabkit.notebook.sliders import Slider
+from stabkit.notebook.style import colours, panels
+
+__all__ = ["Slider", "colours", "explore", "panels", "show"]

@@ -1,0 +1,81 @@
+"""One figure, two homes: live in Jupyter, and as frames on the site."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from stabkit.notebook.frames import frames_html
+from stabkit.notebook.images import still
+from stabkit.notebook.live import live_widget
+from stabkit.notebook.picture import Picture
+from stabkit.notebook.sliders import Slider
+
+WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
+
+
+class Display:
+    """A picture, ready to be the last line of a notebook cell."""
+
+    def __init__(self, picture: Picture) -> None:
+        self.picture = picture
+        # Drawn here, so that a fault fails the cell: IPython swallows errors in a repr.
+        self._bundle: dict[str, Any] = {"text/plain": repr(self)}
+        if os.environ.get("STABKIT_SITE"):
+            self._bundle["text/html"] = frames_html(picture)
+            return
+        self._bundle["image/png"] = still(picture.at(picture.start))
+        if picture.sliders:
+            self.widget = live_widget(picture)
+            self._bundle[WIDGET_MIME] = self.widget._repr_mimebundle_()[WIDGET_MIME]
+
+    def __repr__(self) -> str:
+        return f"Figure: {self.picture.alt}"
+
+    def _repr_mimebundle_(self, **_options: object) -> dict[str, Any]:
+        return dict(self._bundle)
+
+
+def explore(draw: Callable[..., Figure], *, alt: str, **sliders: Slider) -> Display:
+    """Put a figure under sliders (every chapter).
+
+    Make this the last line of a cell. With a kernel the sliders are live; on the
+    book's site they move over frames drawn at build time.
+
+    Parameters
+    ----------
+    draw
+        Takes one keyword argument a slider, and returns a matplotlib figure.
+    alt
+        What the figure shows, for a reader who cannot see it.
+    sliders
+        A `Slider` for each argument of `draw`.
+
+    Examples
+    --------
+    >>> from stabkit.notebook import Slider, panels
+    >>> def draw_line(slope):
+    ...     figure, ax = panels()
+    ...     ax.plot([0, 1], [0, slope])
+    ...     return figure
+    >>> explore(draw_line, alt="A line.", slope=Slider("slope", [1, 2, 3]))
+    Figure: A line.
+    """
+    return Display(Picture(draw, alt, sliders))
+
+
+def show(draw: Callable[[], Figure], *, alt: str) -> Display:
+    """Show a figure that has no sliders, with its description (every chapter).
+
+    Examples
+    --------
+    >>> from stabkit.notebook import panels
+    >>> def draw_line():
+    ...     figure, ax = panels()
+    ...     ax.plot([0, 1], [0, 1])
+    ...     return figure
+    >>> show(draw_line, alt="A line.")
+    Figure: A line.
+    """
+    return explore(draw, alt=alt)

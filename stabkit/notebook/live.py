@@ -1,0 +1,37 @@
+"""A picture's sliders as ipywidgets, for a reader who has a kernel."""
+
+import html
+from typing import Any
+
+import ipywidgets
+
+from stabkit.notebook.images import panels_html
+from stabkit.notebook.picture import Picture
+
+
+def live_widget(picture: Picture) -> Any:
+    """The controls above an image that redraws whenever one of them moves."""
+    controls = [
+        ipywidgets.SelectionSlider(
+            options=slider.captions,
+            index=slider.position,
+            description=slider.label,
+            style={"description_width": "initial"},
+            layout={"width": "95%", "max_width": "36em"},
+        )
+        for slider in picture.sliders.values()
+    ]
+    image = ipywidgets.HTML(panels_html(picture.at(picture.start), picture.alt))
+
+    def redraw(_change: object) -> None:
+        try:
+            figure = picture.at([control.index for control in controls])
+            image.value = panels_html(figure, picture.alt)
+        except Exception as error:
+            # Jupyter hides a callback's error, which would leave a stale picture.
+            image.value = f"<pre>{html.escape(repr(error))}</pre>"
+            raise
+
+    for control in controls:
+        control.observe(redraw, names="index")
+    return ipywidgets.VBox([*controls, image], layout={"max_width": "780px"})

@@ -1,0 +1,44 @@
+"""A browser, and the built site on a loopback server."""
+
+import functools
+import os
+import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tools.chapters import ROOT
+
+
+def unavailable(reason):
+    if os.environ.get("STABKIT_REQUIRE_BROWSER"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which(os.environ.get("STABKIT_CHROMIUM", "chromium"))
+    if path is None:
+        unavailable("Chromium is not on PATH; install it, or set STABKIT_CHROMIUM.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def site():
+    """The site's address. It is under a sub-path, as it is on GitHub Pages."""
+    if not (ROOT / "_build/html/index.html").exists():
+        unavailable("The site is not built; run `make book`.")
+    handler = functools.partial(QuietHandler, directory=ROOT / "_build")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/html/"
+        server.shutdown()
