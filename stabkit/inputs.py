@@ -83,7 +83,13 @@ def as_table(data: Data, name: str = "X") -> Table:
 def _as_grid(data: Data, name: str) -> NDArray[Any]:
     if issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
-    if np.ma.is_masked(data):
+    if row_index(data) is not None and hasattr(data, "columns"):
+        # Mixed or nullable numbers would otherwise become slow Python objects.
+        dtypes = set(data.dtypes)
+        plain = len(dtypes) == 1 and all(isinstance(t, np.dtype) for t in dtypes)
+        if not plain and all(dtype.kind in "biuf" for dtype in dtypes):
+            data = data.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif np.ma.is_masked(data):
         data = data.astype(object).filled(np.nan)
     try:
         raw = np.asarray(data)

@@ -39,12 +39,14 @@ class RBF(_BuiltIn):
     bandwidth: float
 
     def __post_init__(self) -> None:
-        as_number(self.bandwidth, "bandwidth", above=0)
+        _check_bandwidth(self.bandwidth)
 
     def _matrix(self, A: Array, B: Array) -> Array:
-        exponent: Array = cdist(A, B, "sqeuclidean")
-        exponent *= -0.5 / float(self.bandwidth) ** 2
-        return np.exp(exponent, out=exponent)
+        def profile(squared: Array) -> None:
+            squared *= -0.5 / float(self.bandwidth) ** 2
+            np.exp(squared, out=squared)
+
+        return _radial_matrix(A, B, profile)
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,13 @@ class Laplace(_BuiltIn):
     bandwidth: float
 
     def __post_init__(self) -> None:
-        as_number(self.bandwidth, "bandwidth", above=0)
+        _check_bandwidth(self.bandwidth)
 
     def _matrix(self, A: Array, B: Array) -> Array:
-        exponent: Array = cdist(A, B) / -float(self.bandwidth)
-        return np.exp(exponent, out=exponent)
+        def profile(squared: Array) -> None:
+            np.exp(np.sqrt(squared) / -float(self.bandwidth), out=squared)
+
+        return _radial_matrix(A, B, profile)
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,55 @@ class Polynomial(_BuiltIn):
 
     def _matrix(self, A: Array, B: Array) -> Array:
         return (A @ B.T + float(self.offset)) ** int(self.degree)
+
+
+def _check_bandwidth(bandwidth: float) -> None:
+    if not 1e-140 < as_number(bandwidth, "bandwidth", above=0) < 1e140:
+        raise ValueError(
+            f"bandwidth is {bandwidth:g}, too extreme to be squared. Rescale X and "
+            "the bandwidth together."
+        )
+
+
+def _radial_matrix(A: Array, B: Array, profile: Callable[[Array], None]) -> Array:
+    """Squared distances, which `profile` overwrites a cached block at a time."""
+    matrix = np.empty((len(A), len(B)))
+    step = max(32, 2**16 // len(B))
+    direct = A.shape[1] < 6 or len(A) <= step
+    with np.errstate(over="ignore", invalid="ignore"):
+        distances = None if direct else _distances_by_product(B)
+        for start in range(0, len(A), step):
+            rows, block = A[start : start + step], matrix[start : start + step]
+            if distances is None or not distances(rows, block):
+                cdist(rows, B, "sqeuclidean", out=block)
+            profile(block)
+    return matrix
+
+
+def _distances_by_product(B: Array) -> Callable[[Array, Array], bool]:
+    """Prepare to find squared distances to B as |a|^2 + |b|^2 - 2 a'b.
+
+    That is one matrix product, but it cancels when a and b are much nearer to each
+    other than to the origin. So move the origin to the middle of B, and redo the
+    near pairs by subtraction. The function returned gives False if they are many.
+    """
+    middle = np.median(B, axis=0)
+    moved = B - middle
+    right = np.vstack([-2 * moved.T, np.ones(len(B)), (moved**2).sum(axis=1)])
+
+    def fill(A: Array, out: Array) -> bool:
+        moved = A - middle
+        lengths = np.einsum("ij,ij->i", moved, moved)
+        np.matmul(np.column_stack([moved, lengths, np.ones(len(A))]), right, out=out)
+        near = np.flatnonzero(~(out > lengths[:, None] / 8))
+        if len(near) > out.size / 16:
+            return False
+        i, j = np.divmod(near, len(B))
+        differences = A[i] - B[j]
+        out[i, j] = np.einsum("ij,ij->i", differences, differences)
+        return True
+
+    return fill
 
 
 def kernel_matrix(kernel: Kernel, A: Array, B: Array) -> Array:

@@ -9,10 +9,11 @@ from stabkit.inputs import Data, as_sample
 from stabkit.kernels import Kernel, Linear
 from stabkit.stability.factors import warn_if_doubtful
 from stabkit.stability.gram import MAX_ROWS, factorise
+from stabkit.stability.summary import Summary
 
 
-@dataclass(frozen=True)
-class StabilityBounds:
+@dataclass(frozen=True, repr=False)
+class StabilityBounds(Summary):
     """What `stability_bounds` found.
 
     Attributes

@@ -20,11 +20,13 @@ from stabkit.inputs import (
     row_index,
 )
 from stabkit.kernels import Linear
+from stabkit.stability.features import check_scale
 from stabkit.stability.functions import Function
+from stabkit.stability.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
-class DescentPath:
+@dataclass(frozen=True, eq=False, repr=False)
+class DescentPath(Summary):
     """The path that `gradient_descent` took.
 
     Attributes
@@ -115,7 +117,8 @@ def gradient_descent(
     size = n if batch_size is None else as_count(batch_size, "batch_size")
     if size > n:
         raise ValueError(f"batch_size is {size}, but X has {n} rows. Pass at most {n}.")
-    top = float(np.linalg.norm(rows, 2)) ** 2
+    check_scale(length := float(np.linalg.norm(rows, 2)))
+    top = length**2
     curvature = 2 * min(top / size, float(np.einsum("ij,ij->i", rows, rows).max()))
     safe = 1 / curvature if curvature else 1.0
     rate = safe if step_size is None else as_number(step_size, "step_size", above=0)

@@ -80,15 +80,19 @@ class Factors:
             columns = columns - self.vectors @ (self.vectors.T @ columns)
         return columns
 
-    def leak(self, y: Array) -> float:
-        """The length that rounding alone could give to P y."""
-        return float(EPS * norm(y) + norm(self.tilt * (y @ self.vectors)))
+    def felt_tilt(self, ridge: float) -> Array:
+        """`tilt`, discounted where the ridge treats a vector as null in any case."""
+        return self.tilt * self.values * self.inverse(ridge)
 
-    def outside(self, y: Array) -> Array:
+    def leak(self, y: Array, ridge: float) -> float:
+        """The length that rounding alone could give to P y."""
+        return float(EPS * norm(y) + norm(self.felt_tilt(ridge) * (y @ self.vectors)))
+
+    def outside(self, y: Array, ridge: float = 0.0) -> Array:
         """P y, the part of y that no function fits; exactly zero if it is rounding."""
         if self.singular:
             part = self.project_out(y)
-            if norm(part) > rounding_level(len(y)) / EPS * self.leak(y):
+            if norm(part) > rounding_level(len(y)) / EPS * self.leak(y, ridge):
                 return part
         return np.zeros_like(y)
 

@@ -41,6 +41,12 @@ def feature_matrix(kernel: Kernel, X: Array) -> Array:
     return features
 
 
+def check_scale(*singular_values: float) -> None:
+    """Refuse data whose squares would overflow or underflow."""
+    if any(value and not 1e-140 < value < 1e140 for value in singular_values):
+        raise ValueError("X is too large or too small to be squared. Rescale X.")
+
+
 def factor_features(features: Array) -> Factors:
     """Factor F F' by a thin SVD of F, which is never larger than F."""
     rows, columns = features.any(axis=1), features.any(axis=0)
@@ -51,8 +57,7 @@ def factor_features(features: Array) -> Factors:
         left, s, right, error, rank = _svd(features[np.ix_(rows, columns)])
         U, V = (np.zeros((size, len(s))) for size in features.shape)
         U[rows], V[columns] = left, right
-    if rank and not 1e-140 < s[rank - 1] <= s[0] < 1e140:
-        raise ValueError("X is too large or too small to be squared. Rescale X.")
+    check_scale(*s[:rank])
     tilt = error / np.maximum(s, error)
     return Factors(U, s**2, error * (2 * s + error), tilt, rank, features, V)
 

@@ -7,13 +7,14 @@ from scipy.linalg import norm
 
 from stabkit.inputs import Array, Data, Labelled, as_number, as_sample, labelled
 from stabkit.kernels import Kernel
-from stabkit.stability.factors import Factors, warn_if_doubtful
+from stabkit.stability.factors import EPS, Factors, warn_if_doubtful
 from stabkit.stability.functions import Function
 from stabkit.stability.gram import MAX_ROWS, factorise
+from stabkit.stability.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
-class KernelFit:
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelFit(Summary):
     r"""The function :math:`f = \sum_i c_i k(\cdot, x_i)` that `fit_kernel` found.
 
     Attributes
@@ -67,6 +68,8 @@ def fit_kernel(
         One target a row.
     kernel : callable
         ``kernel(A, B)`` gives a positive semidefinite kernel's matrix.
+        scikit-learn's serve too, but a ``WhiteKernel`` term is 0 when called so:
+        pass its noise level as `ridge`.
     ridge : float
         The number added to the diagonal of K.
     max_rows : int
@@ -105,7 +108,7 @@ def fit_kernel(
         amounts, centres = factors.directions @ coordinates, None
     if ridge:
         # This part of c is the zero function, and can be huge: predict without it.
-        coef += factors.outside(target) / ridge
+        coef += factors.outside(target, ridge) / ridge
     return KernelFit(
         kernel,
         ridge,
@@ -130,9 +133,13 @@ def fit_error(factors: Factors, y: Array, ridge: float) -> float:
         factors.error(ridge),
         (norm(np.sqrt(factors.blur) * spectral) / size) ** 2,
     ]
-    if factors.directions is not None:
+    if factors.features is not None and factors.directions is not None:
         # Whatever is left unfitted leaks into the weights of faint directions.
-        unfitted = norm(factors.outside(y)) + norm(ridge * spectral)
+        unfitted = norm(factors.outside(y, ridge)) + norm(ridge * spectral)
         shift = factors.blur / (roots + np.sqrt(factors.values + factors.blur))
         errors.append(unfitted * np.max(shift * inverse) / size)
+        # Accurate weights can still cancel when they are summed into a prediction.
+        weights = factors.directions @ (roots * spectral)
+        terms = np.abs(factors.features) @ np.abs(weights)
+        errors.append(EPS * terms.max() / np.abs(y).max())
     return float(max(errors))

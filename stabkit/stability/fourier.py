@@ -17,10 +17,11 @@ from stabkit.inputs import (
     as_number,
     as_table,
 )
+from stabkit.stability.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
-class FourierFeatures:
+@dataclass(frozen=True, eq=False, repr=False)
+class FourierFeatures(Summary):
     """The map that `random_fourier_features` drew. Call it on any rows.
 
     Attributes

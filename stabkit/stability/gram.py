@@ -64,8 +64,16 @@ def factorise(X: Array, kernel: Kernel, max_rows: int) -> Factors:
     order = np.argsort(first)
     distinct, weights = X[first[order]], np.sqrt(counts[order])
     K = gram_matrix(kernel, distinct)
-    values, vectors = eigh(K * weights * weights[:, None], driver="evd")
-    values, vectors = values[::-1], vectors[:, ::-1] / weights[:, None]
+    # So does setting aside the rows that the kernel sends to zero.
+    live = K.any(axis=1)
+    if not live.any():
+        empty = np.zeros(0)
+        return Factors(np.zeros((len(X), 0)), empty, empty, empty, rank=0)
+    if not live.all():
+        distinct, weights, K = distinct[live], weights[live], K[np.ix_(live, live)]
+    values, live_vectors = eigh(K * weights * weights[:, None], driver="evd")
+    values, vectors = values[::-1], np.zeros((len(first), len(K)))
+    vectors[live] = live_vectors[:, ::-1] / weights[:, None]
     if values[-1] < -INDEFINITE * values[0]:
         raise ValueError(
             "The matrix kernel(X, X) is not positive semidefinite: its eigenvalues "
@@ -74,7 +82,6 @@ def factorise(X: Array, kernel: Kernel, max_rows: int) -> Factors:
     noise = max(EPS * values[0], -values[-1])
     floor = max(rounding_level(len(K)) * values[0], 2 * noise)
     rank = int((values > floor).sum())
-    vectors[~K.any(axis=1)] = 0.0
     tilt = np.zeros_like(values)
     if rank < len(K) and _truly_singular(kernel, distinct, K, values[:rank], floor):
         values, vectors = values[:rank], vectors[:, :rank]
@@ -98,8 +105,6 @@ def _truly_singular(
     """
     if isinstance(kernel, RBF | Laplace):
         return False
-    if not values.size:
-        return True
     condition = values[0] / values[-1]
     inputs = factor_features(X)
     if (
@@ -108,6 +113,7 @@ def _truly_singular(
         or inputs.condition_number() > WELL_CONDITIONED**2
     ):
         return False
-    diagonal = K.diagonal()
-    twins = diagonal + diagonal[:, None] - 2 * K <= 100 * floor * condition
-    return int((~np.tril(twins, -1).any(axis=1)).sum()) > len(values)
+    # More well-separated rows than the rank must be dependent in their own right.
+    diagonal, close = K.diagonal(), 100 * floor * condition
+    twins = np.tril(diagonal + diagonal[:, None] - 2 * K <= close, -1).any(axis=1)
+    return int((~twins & (diagonal > close)).sum()) > len(values)

@@ -22,10 +22,11 @@ from stabkit.stability.features import feature_matrix
 from stabkit.stability.fit import fit_error
 from stabkit.stability.functions import Function
 from stabkit.stability.gram import CURE, MAX_ROWS, check_size, factorise, gram_matrix
+from stabkit.stability.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
-class Interpolant:
+@dataclass(frozen=True, eq=False, repr=False)
+class Interpolant(Summary):
     """The function that `other_interpolant` built.
 
     Attributes

@@ -9,10 +9,11 @@ from stabkit.inputs import Array, Data, as_count, as_table
 from stabkit.kernels import Kernel
 from stabkit.stability.factors import warn_if_doubtful
 from stabkit.stability.gram import MAX_ROWS, factorise
+from stabkit.stability.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
-class KernelSpectrum:
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelSpectrum(Summary):
     """What `kernel_spectrum` found.
 
     Attributes
@@ -69,8 +70,8 @@ def kernel_spectrum(
     return KernelSpectrum(eigenvalues, factors.rank, factors.condition_number())
 
 
-@dataclass(frozen=True)
-class MarchenkoPastur:
+@dataclass(frozen=True, repr=False)
+class MarchenkoPastur(Summary):
     """What `marchenko_pastur` predicts for X. Square each for K = X X'.
 
     Attributes
