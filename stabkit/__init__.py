@@ -2,6 +2,25 @@
 
 from stabkit.diagnostics import NumericalWarning
 from stabkit.kernels import RBF, Laplace, Linear, Polynomial
+from stabkit.reliance.bootstrap import BootstrapInterval, bootstrap_interval
+from stabkit.reliance.guarantees import (
+    FiniteSampleInterval,
+    finite_sample_interval,
+    loss_bound,
+)
+from stabkit.reliance.kernel import KernelClass
+from stabkit.reliance.linear import LinearClass
+from stabkit.reliance.mcr import (
+    model_class_reliance,
+    population_class_reliance,
+    reliance_table,
+)
+from stabkit.reliance.models import KernelModel, LinearModel
+from stabkit.reliance.qp1qc import QP1QCSolution, solve_qp1qc
+from stabkit.reliance.results import ClassReliance, End, SearchStep
+from stabkit.reliance.ridge import RidgeClass
+from stabkit.reliance.switching import ModelReliance, model_reliance
+from stabkit.reliance.table import RelianceTable
 from stabkit.stability.bounds import StabilityBounds, stability_bounds
 from stabkit.stability.descent import DescentPath, gradient_descent
 from stabkit.stability.fit import KernelFit, fit_kernel
@@ -16,25 +35,46 @@ from stabkit.stability.spectra import (
 )
 
 __all__ = [
+    "BootstrapInterval",
+    "ClassReliance",
     "DescentPath",
+    "End",
+    "FiniteSampleInterval",
     "FourierFeatures",
     "Interpolant",
+    "KernelClass",
     "KernelFit",
+    "KernelModel",
     "KernelSpectrum",
     "Laplace",
     "LeaveOneOut",
     "Linear",
+    "LinearClass",
+    "LinearModel",
     "MarchenkoPastur",
+    "ModelReliance",
     "NumericalWarning",
     "Polynomial",
+    "QP1QCSolution",
     "RBF",
+    "RelianceTable",
+    "RidgeClass",
+    "SearchStep",
     "StabilityBounds",
+    "bootstrap_interval",
+    "finite_sample_interval",
     "fit_kernel",
     "gradient_descent",
     "kernel_spectrum",
     "leave_one_out",
+    "loss_bound",
     "marchenko_pastur",
+    "model_class_reliance",
+    "model_reliance",
     "other_interpolant",
+    "population_class_reliance",
     "random_fourier_features",
+    "reliance_table",
+    "solve_qp1qc",
     "stability_bounds",
 ]

@@ -1,0 +1,225 @@
+"""The class of kernel models over a fixed dictionary, under a norm limit."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stabkit.diagnostics import warn
+from stabkit.inputs import Array, Data, aligned, as_count, as_number, as_table, labelled
+from stabkit.kernels import RBF, Kernel, check_symmetric, kernel_matrix
+from stabkit.reliance.matrices import EPS, diagonal_scale, lengths, square_root
+from stabkit.reliance.models import KernelModel
+from stabkit.reliance.pairs import all_pairs, check_pairs
+from stabkit.reliance.problem import Problem, Quadratic, check_least_loss, diagonalise
+from stabkit.reliance.rows import Rows
+
+BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class KernelClass:
+    r"""Kernel models over a dictionary D of R points, under a norm limit (chapter 13).
+
+    .. math::
+
+        f(x) = \text{offset} + \sum_{t=1}^R k(x, D_t)\, a_t,
+        \qquad a^\top K_D\, a \le \text{max\_squared\_norm}
+
+    With `RBF`, all n(n - 1) switched pairs cost :math:`O(n R^2)`. Any other kernel
+    visits each pair, so `model_class_reliance` applies its `max_pairs`.
+
+    Parameters
+    ----------
+    kernel : callable
+        Symmetric and positive semidefinite.
+    dictionary : R by d matrix
+        Rows may repeat, or nearly so: directions in which :math:`K_D` is zero to
+        rounding are left out. A DataFrame is matched to the columns of X by name.
+    max_squared_norm : float
+        At least 0.
+    offset : float
+        Fixed beforehand, usually at the mean of y on the training rows.
+    max_centres : int
+        The most rows that the dictionary may have, as each step factors an R by R
+        matrix.
+
+    Examples
+    --------
+    >>> from stabkit import model_class_reliance
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(2 * X[:, 0])
+    >>> model_class = KernelClass(RBF(1.0), X[:10], 4.0, offset=0.0)
+    >>> model_class_reliance(model_class, X, y, 0, epsilon=0.01).lower.bound > 2
+    True
+    """
+
+    kernel: Kernel
+    dictionary: Data = field(repr=False)
+    max_squared_norm: float
+    offset: float
+    _: KW_ONLY
+    max_centres: int = field(default=2000, repr=False)
+
+    def __post_init__(self) -> None:
+        as_number(self.max_squared_norm, "max_squared_norm", at_least=0)
+        as_number(self.offset, "offset")
+        centres = len(as_table(self.dictionary, "dictionary").values)
+        if centres > as_count(self.max_centres, "max_centres"):
+            raise ValueError(
+                f"dictionary has {centres:,} rows, more than max_centres="
+                f"{self.max_centres:,}. Pass fewer rows, or raise max_centres."
+            )
+
+
+def whitener(kernel: Kernel, dictionary: Array) -> Array:
+    """The matrix for which a = basis @ z turns a'K_D a into z'z."""
+    gram = kernel_matrix(kernel, dictionary, dictionary)
+    cure = "Use a symmetric, positive semidefinite kernel, such as RBF."
+    check_symmetric(gram, "The kernel matrix of dictionary", cure)
+    # With a unit diagonal, a polynomial kernel's far centres cannot drown the rest.
+    scale = diagonal_scale(gram)
+    eigenvalues, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
+    if eigenvalues[0] < -1e-10 * eigenvalues[-1] or eigenvalues[-1] <= 0:
+        raise ValueError(
+            "The kernel matrix of dictionary is zero, or is not positive "
+            f"semidefinite. {cure}"
+        )
+    kept = eigenvalues > max(16 * EPS * eigenvalues[-1], -4 * eigenvalues[0])
+    return np.asarray(vectors[:, kept] / np.sqrt(eigenvalues[kept]) / scale[:, None])
+
+
+class KernelStudy:
+    """Eqs 7.8 to 7.11, in coordinates where the norm limit is a ball."""
+
+    def __init__(
+        self, model_class: KernelClass, rows: Rows, y: Array, max_pairs: float
+    ) -> None:
+        self.kernel, self.columns = model_class.kernel, rows.columns
+        if type(self.kernel) is not RBF:
+            check_pairs(rows.count, max_pairs, "Use the RBF kernel or fewer rows")
+        table = as_table(model_class.dictionary, "dictionary")
+        self.dictionary = aligned(table, rows.columns, rows.width, "dictionary").copy()
+        self.centre_labels = table.index
+        if rows.columns is None:
+            self.columns = table.columns
+        self.offset, self.limit = (
+            float(model_class.offset),
+            float(model_class.max_squared_norm),
+        )
+        self.X, self.y = rows.checked(), y - self.offset
+
+        basis = whitener(self.kernel, self.dictionary)
+        blocks = ((self.X[where], self.y[where]) for where in _slices(len(y)))
+        gram, moment = self._sums(blocks, basis)
+        mean_square = float(self.y @ self.y) / len(y)
+        root = square_root(
+            np.block([[gram, moment[:, None]], [moment, self.y @ self.y]]) / len(y)
+        )
+        self.e_orig, rotation, self.best = diagonalise(
+            root[:, :-1], root[:, -1], self.limit, 1e-7
+        )
+        self.basis = basis @ rotation
+        self.gram, self.moment = rotation.T @ gram @ rotation, moment @ rotation
+        self.least_loss = self.e_orig(self.best)
+        check_least_loss(self.least_loss, 1e-13 * mean_square, 1e-9 * mean_square)
+
+    def model(self, z: Array, shift: float = 0.0) -> KernelModel:
+        coef = self.basis @ z
+        # The rounding in a'K_D a. It is large only if thin directions carry the model.
+        diagonal = np.abs(
+            kernel_matrix(self.kernel, self.dictionary, self.dictionary).diagonal()
+        )
+        if EPS * float(coef**2 @ diagonal) > 1e-6 * self.limit:
+            warn(
+                "The kernel matrix of dictionary is so nearly singular that rounding "
+                "decides which models meet max_squared_norm. Use fewer centres, a "
+                "smaller bandwidth or a smaller max_squared_norm."
+            )
+        return KernelModel(
+            labelled(coef, self.centre_labels),
+            self.offset,
+            self.kernel,
+            self.dictionary,
+            self.columns,
+        )
+
+    def best_model(self) -> KernelModel:
+        return self.model(self.best)
+
+    def problem(self, group: list[int]) -> Problem:
+        n = len(self.y)
+        inside = np.isin(np.arange(self.X.shape[1]), group)
+        if type(self.kernel) is RBF:
+            gram, moment = self._factored_sums(inside)
+            gram, moment = gram - self.gram, moment - self.moment
+        else:
+            switched = (
+                (np.where(inside, self.X[lenders], self.X[rows]), self.y[rows])
+                for rows, lenders in all_pairs(n, BLOCK)
+            )
+            gram, moment = self._sums(switched, self.basis)
+        rise = Quadratic(
+            (gram / (n - 1) - self.gram) / n, (moment / (n - 1) - self.moment) / n
+        )
+        return Problem(self.e_orig, rise, self.limit, self.best, self.model, False)
+
+    def _sums(
+        self, blocks: Iterator[tuple[Array, Array]], basis: Array
+    ) -> tuple[Array, Array]:
+        """F'F and F'y for F = K @ basis: whitening before squaring keeps digits."""
+        size = basis.shape[1]
+        gram, moment = np.zeros((size, size)), np.zeros(size)
+        for X, y in blocks:
+            features = kernel_matrix(self.kernel, X, self.dictionary) @ basis
+            gram += features.T @ features
+            moment += y @ features
+        return gram, moment
+
+    def _factored_sums(self, inside: NDArray[np.bool_]) -> tuple[Array, Array]:
+        """The same sums over all n² pairs, i = j included, with no pair formed.
+
+        The RBF kernel of a switched row is A[j] * B[i], where A sees only the group
+        and B only the rest. So K'K = (A'A) * (B'B), and K'y = (A'1) * (B'y).
+        """
+        # Whitening magnifies the rounding in (A'A) * (B'B) by this much.
+        magnified = EPS * self.limit * float(np.sum(self.basis**2))
+        careful = magnified > 1e-8 * self.least_loss
+        A, total = self._factor(inside, np.ones_like(self.y), careful)
+        B, weighted = self._factor(~inside, self.y, careful)
+        if not careful:
+            return self.basis.T @ (A * B) @ self.basis, (total * weighted) @ self.basis
+        # A and B are now roots, and their rows' products stand in for the pairs.
+        gram, sizes = np.zeros_like(self.gram), lengths(B.T)
+        negligible = EPS * np.linalg.norm(A[0]) * sizes[0]
+        for row in A:
+            features = (B[sizes * np.linalg.norm(row) > negligible] * row) @ self.basis
+            gram += features.T @ features
+        return gram, (total * weighted) @ self.basis
+
+    def _factor(
+        self, columns: NDArray[np.bool_], weights: Array, as_root: bool
+    ) -> tuple[Array, Array]:
+        """For the kernel matrix A on these columns: A'A or its root, and A'weights."""
+        size = len(self.dictionary)
+        square, total = np.zeros((size, size)), np.zeros(size)
+        for where in _slices(len(weights)):
+            X = self.X[where, columns]
+            if columns.any():
+                A = kernel_matrix(self.kernel, X, self.dictionary[:, columns])
+            else:
+                A = np.ones((len(X), size))
+            total += weights[where] @ A
+            if as_root:
+                square = np.asarray(np.linalg.qr(np.vstack([square, A]), mode="r"))
+            else:
+                square += A.T @ A
+        if as_root:
+            _, sizes, axes = np.linalg.svd(square)
+            square = sizes[:, None] * axes
+        return square, total
+
+
+def _slices(n: int) -> Iterator[slice]:
+    return (slice(start, start + BLOCK) for start in range(0, n, BLOCK))

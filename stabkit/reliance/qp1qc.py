@@ -1,0 +1,130 @@
+"""The global minimum of a quadratic, convex or not, over an ellipsoid."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from stabkit.inputs import Array, Data, Table, aligned, as_number, as_vector, row_index
+from stabkit.reliance.matrices import cholesky_factor, symmetric_table
+
+
+@dataclass(frozen=True, eq=False)
+class QP1QCSolution:
+    """What `solve_qp1qc` returns (chapter 11).
+
+    Attributes
+    ----------
+    x : array
+        A global minimiser.
+    value : float
+        The minimum.
+    multiplier : float
+        The number m that certifies it. It is infinite if r is 0 and q is not.
+    """
+
+    x: Array
+    value: float
+    multiplier: float
+
+
+def solve_qp1qc(Q: Data, q: Data, M: Data, r: float) -> QP1QCSolution:
+    r"""Minimise a quadratic, globally, under one quadratic limit (chapter 11).
+
+    .. math::
+
+        \min_x\ x^\top Q x - 2 q^\top x \quad\text{subject to}\quad x^\top M x \le r
+
+    A feasible x is a global minimum exactly when, for some :math:`m \ge 0`,
+    :math:`(Q + mM) x = q`, :math:`Q + mM` is positive semidefinite, and
+    :math:`m (r - x^\top M x) = 0`.
+
+    Parameters
+    ----------
+    Q : p by p matrix
+        Symmetric. It may be indefinite or singular.
+    q : p numbers
+    M : p by p matrix
+        Symmetric and positive definite.
+    r : float
+        At least 0.
+
+    Examples
+    --------
+    The hard case, where q has no part along the lowest eigenvector of Q:
+
+    >>> solution = solve_qp1qc([[-1, 0], [0, 0.5]], [0, -0.5], np.eye(2), 1)
+    >>> round(solution.value, 6), solution.multiplier
+    (-1.166667, 1.0)
+    """
+    objective = symmetric_table(Q, "Q")
+    names, size = objective.columns, len(objective.values)
+    linear = as_vector(q, "q")
+    if len(linear) != size:
+        raise ValueError(
+            f"q has {len(linear)} entries but Q has {size} rows. Pass one for each row."
+        )
+    if names is not None and row_index(q) is not None:
+        linear = aligned(Table(linear[None], tuple(q.index)), names, size, "q")[0]
+    factor = cholesky_factor(symmetric_table(M, "M"), names, size, "M")
+    r = as_number(r, "r", at_least=0)
+
+    # With x = basis @ z, the ellipsoid becomes a ball.
+    basis = solve_triangular(factor, np.eye(size))
+    z, multiplier = minimise_in_ball(
+        basis.T @ objective.values @ basis, basis.T @ linear, r
+    )
+    x = basis @ z
+    return QP1QCSolution(x, float(x @ (objective.values @ x - 2 * linear)), multiplier)
+
+
+def minimise_in_ball(
+    Q: Array, q: Array, r: float, *, graded: bool = True
+) -> tuple[Array, float]:
+    """The minimiser of z'Qz - 2q'z over z'z <= r, and its multiplier.
+
+    `graded` says that the rows of Q may differ greatly in size. QR iteration, with the
+    largest rows first, then keeps small eigenvalues that the faster method would lose.
+    """
+    if not len(q):
+        return q, 0.0
+    order = np.argsort(-np.abs(Q).max(axis=1))
+    decompose = lapack.dsyev if graded else lapack.dsyevd
+    eigenvalues, vectors, failed = decompose(Q[order][:, order], lower=True)
+    if failed or not np.isfinite(eigenvalues).all():
+        raise ValueError("The quadratic overflows float64. Rescale the data.")
+    rotated, multiplier = minimise_diagonal(eigenvalues, q[order] @ vectors, r)
+    z = np.empty_like(q)
+    z[order] = vectors @ rotated
+    return z, multiplier
+
+
+def minimise_diagonal(eigenvalues: Array, q: Array, r: float) -> tuple[Array, float]:
+    """The same for a diagonal Q, by Newton's method on the secular equation."""
+    lowest = int(eigenvalues.argmin())
+    least_multiplier = max(0.0, -float(eigenvalues[lowest]))
+    z = np.zeros_like(q)
+    if r == 0:
+        return z, math.inf if q.any() else least_multiplier
+
+    # The unknown is the multiplier's excess over its least value. That keeps its
+    # digits however small it is, so a nearly hard case needs no threshold.
+    gaps, pull = eigenvalues + least_multiplier, q / math.sqrt(r)
+    size = max(gaps.max(), np.abs(pull).max())
+    active = np.abs(pull) > 1e-200 * size
+    gaps, pull = gaps[active] / size, pull[active] / size
+    excess = float((np.abs(pull) - gaps).max(initial=0.0))
+    for _ in range(200):
+        # 1 / length is concave in the excess, so Newton's method never overshoots.
+        shifted = gaps + excess
+        unit = pull / shifted
+        length = math.sqrt(unit @ unit)
+        if length <= 1 + 1e-15:
+            break
+        excess += (length - 1) * length**2 / float(unit @ (unit / shifted))
+
+    z[active] = unit / max(length, 1.0)
+    if excess == 0 and least_multiplier > 0 and length < 1:
+        z[lowest] = math.sqrt(1 - length**2)  # The hard case.
+    return z * math.sqrt(r), float(least_multiplier + excess * size)

@@ -1,0 +1,121 @@
+"""What a search for model class reliance returns."""
+
+import math
+from dataclasses import dataclass
+
+from stabkit.inputs import Names
+from stabkit.reliance.models import Model
+
+
+@dataclass(frozen=True)
+class SearchStep:
+    r"""One step of the search for an end (chapter 12).
+
+    At the lower end, and at the upper end (where g < 0), over the whole class:
+
+    .. math::
+
+        h(g) = \min_f\ g\, e_\text{orig} + e_\text{switch},
+        \qquad h(g) = \min_f\ e_\text{orig} + g\, e_\text{switch}
+
+    Attributes
+    ----------
+    g, h : float
+    e_orig, e_switch : float
+        The minimiser's losses. It need not be in the Rashomon set.
+    bound : float
+        What this step proves about every model in the set: reliance is at least
+        h / max_loss - g (Lemma 9), or at most (h / max_loss - 1) / g (Lemma 13). The
+        lemmas need h >= 0; for h < 0 the same holds with least_loss for max_loss.
+    """
+
+    g: float
+    h: float
+    e_orig: float
+    e_switch: float
+    bound: float
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """One end of the range, with its evidence (chapter 12).
+
+    The true end lies between `value` and `bound`. They agree unless a norm limit opens
+    a duality gap, or the end is infinite.
+
+    Attributes
+    ----------
+    value : float
+        The reliance of `model`.
+    bound : float
+        No model in the Rashomon set has a reliance beyond this.
+    model : LinearModel or KernelModel
+        The witness, a member of the set, with `.predict`, `.coef` and `.intercept`.
+    e_orig, e_switch : float
+        The witness's losses.
+    steps : tuple of SearchStep
+        In the order taken. A `LinearClass` often needs just one, so draw a
+        `RidgeClass` to watch the search. There are none if the end is infinite, or if
+        the set holds only best models.
+    solves : int
+        The QP1QC problems solved for this end: one a step, and under a norm limit one
+        for the best model. The local search that a gap calls for solves none.
+    """
+
+    value: float
+    bound: float
+    model: Model
+    e_orig: float
+    e_switch: float
+    steps: tuple[SearchStep, ...]
+    solves: int
+
+    def __repr__(self) -> str:
+        return f"End(value={self.value:.7g}, bound={self.bound:.7g})"
+
+
+def has_gap(end: End) -> bool:
+    """Whether value and bound differ by more than rounding."""
+    return not math.isclose(end.value, end.bound, rel_tol=1e-6)
+
+
+def describe(end: End, digits: int = 4) -> str:
+    """The value; and the bound too if it differs, with the digits that show how."""
+    if not has_gap(end):
+        return f"{end.value:.{digits}g}"
+    while f"{end.value:.{digits}g}" == f"{end.bound:.{digits}g}":
+        digits += 1
+    return f"{end.value:.{digits}g} (bound {end.bound:.{digits}g})"
+
+
+@dataclass(frozen=True, eq=False)
+class ClassReliance:
+    """The range of reliance over a Rashomon set (chapter 10).
+
+    Attributes
+    ----------
+    group : tuple
+        The group's column names, or positions if X had no names.
+    lower, upper : End
+        MCR- and MCR+.
+    max_loss : float
+        The set holds the models whose e_orig is at most this.
+    least_loss : float
+        The least e_orig in the class.
+    best_model : LinearModel or KernelModel
+        A model that attains it. From training rows, it can serve as a `reference`.
+    """
+
+    group: Names
+    lower: End
+    upper: End
+    max_loss: float
+    least_loss: float
+    best_model: Model
+
+    def __repr__(self) -> str:
+        return (
+            f"ClassReliance(group={list(self.group)}, lower={describe(self.lower, 5)}, "
+            f"upper={describe(self.upper, 5)}, max_loss={self.max_loss:.5g}, "
+            f"least_loss={self.least_loss:.5g})"
+        )
