@@ -29,8 +29,12 @@ lab: $(READY)
 refresh: $(READY)
 	$(BIN)/python -m tools.chapters $(CHAPTERS)
 
-bench: $(READY)
+# Page weights come from the site, so it is built first.
+bench: $(READY) _build/html/index.html
 	$(BIN)/python -m benchmarks
+
+_build/html/index.html:
+	$(MAKE) book
 
 # Needs uv. One set of pins serves Python 3.11 to 3.13.
 pins:

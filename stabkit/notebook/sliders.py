@@ -58,6 +58,6 @@ def _distinct_captions(values: list[Any], label: str) -> list[str]:
 
 
 def _rounded(value: float, digits: int) -> str:
-    if value != int(value):
+    if not float(value).is_integer():
         value = float(f"{value:.{digits}g}")
     return f"{value + 0.0:.15g}"  # Adding zero turns -0 into 0.

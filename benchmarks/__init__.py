@@ -1,0 +1,1 @@
+"""`make bench`: each job beside its baseline, and each chapter against its budget."""

@@ -1,0 +1,52 @@
+"""Time each job beside its baseline, at full size and at a tenth of the rows."""
+
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+
+from benchmarks import reliance, stability
+
+Job = Callable[[], object]
+
+
+def best_seconds(job: Job) -> float:
+    """The best of seven runs, or of as many as start within ten seconds."""
+    times: list[float] = []
+    # numpy and scipy have a thread pool each, which spins for a while after use.
+    time.sleep(0.5)
+    while len(times) < 7 and sum(times) < 10:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_megabytes(job: Job) -> float:
+    """The most that the job holds at once, beyond its inputs."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def report() -> None:
+    print("| job | baseline | rows | job, s | baseline, s | ratio | target | peak MB |")
+    print("|---|---|---|---|---|---|---|---|")
+    for half in (stability, reliance):
+        for scale, rows in ((1.0, "all"), (0.1, "a tenth")):
+            for name, job, baseline_name, baseline, target in half.jobs(scale):
+                ours, theirs = best_seconds(job), best_seconds(baseline)
+                verdict = "met" if ours / theirs <= target else "MISSED"
+                goal = f"{target:g}, {verdict}" if scale == 1 else ""
+                print(
+                    f"| {name} | {baseline_name} | {rows} | {ours:.3g} | {theirs:.3g} "
+                    f"| {ours / theirs:.2g} | {goal} | {peak_megabytes(job):.1f} |",
+                    flush=True,
+                )
+    solves = reliance.solves_per_end()
+    print(
+        f"\nQP1QC solves an end, over {len(solves)} ends: median "
+        f"{statistics.median(solves):g} (target 15), most {max(solves)}.\n"
+    )

@@ -1,0 +1,28 @@
+"""Measurements taken inside a chapter's kernel, once its cells have run."""
+
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Iterable
+
+from stabkit.notebook.figures import Display
+
+
+def measure(outputs: Iterable[object]) -> tuple[float, float, float]:
+    """Seconds spent here, the kernel's peak MiB, and its slowest slider's redraw."""
+    began = time.perf_counter()
+    units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_mib
+    medians = []
+    for output in outputs:
+        if isinstance(output, Display) and output.picture.sliders:
+            for control in output.widget.children[:-1]:
+                times = []
+                for index in [0, len(control.options) - 1] * 3:
+                    if index != control.index:
+                        start = time.perf_counter()
+                        control.index = index
+                        times.append(time.perf_counter() - start)
+                medians.append(statistics.median(times))
+    return time.perf_counter() - began, peak, max(medians)
