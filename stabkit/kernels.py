@@ -124,7 +124,7 @@ def _radial_matrix(A: Array, B: Array, profile: Callable[[Array], None]) -> Arra
     """Squared distances, which `profile` overwrites a cached block at a time."""
     matrix = np.empty((len(A), len(B)))
     step = max(32, 2**16 // len(B))
-    direct = A.shape[1] < 6 or len(A) <= step
+    direct = A.shape[1] < 8 or len(A) <= step
     with np.errstate(over="ignore", invalid="ignore"):
         distances = None if direct else _distances_by_product(B)
         for start in range(0, len(A), step):

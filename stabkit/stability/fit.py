@@ -7,7 +7,7 @@ from scipy.linalg import norm
 
 from stabkit.inputs import Array, Data, Labelled, as_number, as_sample, labelled
 from stabkit.kernels import Kernel
-from stabkit.stability.factors import EPS, Factors, warn_if_doubtful
+from stabkit.stability.factors import Factors, warn_if_doubtful
 from stabkit.stability.functions import Function
 from stabkit.stability.gram import MAX_ROWS, factorise
 from stabkit.stability.summary import Summary
@@ -139,7 +139,7 @@ def fit_error(factors: Factors, y: Array, ridge: float) -> float:
         shift = factors.blur / (roots + np.sqrt(factors.values + factors.blur))
         errors.append(unfitted * np.max(shift * inverse) / size)
         # Accurate weights can still cancel when they are summed into a prediction.
-        weights = factors.directions @ (roots * spectral)
-        terms = np.abs(factors.features) @ np.abs(weights)
-        errors.append(EPS * terms.max() / np.abs(y).max())
+        summed = factors.features @ (factors.directions @ (roots * spectral))
+        fitted = factors.vectors @ (factors.values * spectral)
+        errors.append(np.abs(summed - fitted).max() / np.abs(y).max())
     return float(max(errors))

@@ -112,6 +112,8 @@ def other_interpolant(
         )
     check_size(Z, kernel, max_rows, "centres")
     factors = factorise(rows, kernel, max_rows)
+    # A centre on the sample adds the zero function; leave it out, so that is exact.
+    a = a * [not (rows == centre).all(axis=1).any() for centre in Z]
     warned = warn_if_doubtful(factors, fit_error(factors, target, 0.0))
     factors = factors.resolved()
     U, V, roots = factors.vectors, factors.directions, np.sqrt(factors.values)

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.kernel_ridge import KernelRidge
+
+from stabkit import RBF, Laplace, Linear, Polynomial, fit_kernel, other_interpolant
+
+KERNELS = [RBF(1.5), Laplace(2.0), Linear(), Polynomial(2), Polynomial(6, 9.0)]
+
+
+def sample(n=6, d=9):
+    rng = np.random.default_rng(0)
+    return (rng.standard_normal(shape) for shape in [(n, d), n, (4, d)])
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("shape", [(6, 9), (20, 2)])
+def test_ridge_fit_matches_scikit_learn(kernel, shape):
+    X, y, new = sample(*shape)
+    K = kernel(X, X)
+    theirs = KernelRidge(alpha=5.0, kernel="precomputed").fit(K, y)
+    fit = fit_kernel(X, y, kernel, ridge=5.0)
+    assert_allclose(fit.coef, theirs.dual_coef_, rtol=1e-6)
+    assert_allclose(fit.predict(new), theirs.predict(kernel(new, X)), rtol=1e-6)
+    assert_allclose(fit.norm**2, fit.coef @ K @ fit.coef, rtol=1e-6)
+    assert_allclose(fit.condition_number, np.linalg.cond(K + 5 * np.eye(len(X))))
+
+
+@pytest.mark.parametrize("shape", [(6, 9), (9, 6), (6, 6)])
+def test_linear_fit_is_the_pseudoinverse_solution(shape):
+    X, y, new = sample(*shape)
+    fit, w = fit_kernel(X, y, Linear()), np.linalg.pinv(X) @ y
+    assert_allclose(fit.weights, w)
+    assert_allclose(X.T @ fit.coef, w)
+    assert_allclose(fit.predict(new), new @ w)
+    assert fit.rank == 6
+    assert_allclose(fit.condition_number, np.linalg.cond(X) ** 2)
+
+
+@pytest.mark.parametrize("ridge", [0.0, 1e-15])
+def test_conflicting_repeats_predict_their_mean(ridge):
+    fit = fit_kernel([0, 0, 1], [0, 1, 2], RBF(1.0), ridge=ridge)
+    assert_allclose(fit.predict([0, 1]), [0.5, 2])
+    assert fit.rank == 2
+
+
+def test_agreeing_repeats_share_a_coefficient_under_a_tiny_ridge():
+    coef = fit_kernel([0, 0, 1], [0.3, 0.3, 2], RBF(1.0), ridge=1e-15).coef
+    single = fit_kernel([0, 1], [0.3, 2], RBF(1.0)).coef
+    assert_allclose(coef, [single[0] / 2, single[0] / 2, single[1]])
+
+
+def test_only_a_linear_fit_has_weights():
+    with pytest.raises(AttributeError, match="Linear"):
+        _ = fit_kernel([0, 1], [0, 1], Polynomial(1)).weights
+
+
+def test_repr_is_short():
+    assert repr(fit_kernel([[3.0]], [1.0], Linear())) == (
+        "KernelFit(kernel=Linear(), ridge=0, norm=0.3333, rank=1, condition_number=1)"
+    )
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_other_interpolant_against_its_definition(kernel):
+    X, y, centres = sample()
+    amounts, new = np.array([1.0, -2.0, 0.5, 3.0]), centres + 0.1
+    f = other_interpolant(X, y, kernel, centres, amounts)
+    points = np.vstack([X, centres])
+    least = np.r_[np.linalg.solve(kernel(X, X), y), 0 * amounts]
+    added = np.r_[-np.linalg.solve(kernel(X, X), kernel(X, centres) @ amounts), amounts]
+    K, total = kernel(points, points), least + added
+    assert_allclose(f.predict(X), y, rtol=1e-6)
+    assert_allclose(f.predict(new), kernel(new, points) @ total)
+    assert_allclose([f.distance**2, f.norm**2], [added @ K @ added, total @ K @ total])
+
+
+def test_other_linear_interpolant_adds_a_null_vector():
+    X, y, (v, *_) = sample()
+    inverse = np.linalg.pinv(X)
+    f = other_interpolant(X, y, Linear(), [v], [1.0])
+    assert_allclose(f.weights, inverse @ y + v - inverse @ X @ v)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_centre_on_the_sample_adds_nothing(kernel):
+    X, y, new = sample()
+    f = other_interpolant(X, y, kernel, X[:1], [2.0])
+    assert f.distance == 0
+    assert_allclose(f.predict(new), fit_kernel(X, y, kernel).predict(new), atol=1e-7)
