@@ -12,6 +12,7 @@ from stabkit.inputs import Array
 from stabkit.kernels import Kernel
 from stabkit.stability.factors import (
     EPS,
+    NORM_SHARE,
     TOLERANCE,
     Factors,
     rounding_level,
@@ -54,7 +55,7 @@ def by_cholesky(X: Array, y: Array, kernel: Kernel, ridge: float) -> Deletions |
     G = dlauum(W, lower=True, overwrite_c=True)[0]  # its lower triangle
     squared = np.einsum("ij,ij->j", G, G) + np.einsum("ij,ij->i", G, G) - diagonal**2
     reach_squared = diagonal - ridge * squared
-    if np.any(10 * noise * squared > TOLERANCE * reach_squared):
+    if np.any(noise * squared > TOLERANCE * reach_squared):
         return None
     return Deletions(residuals, np.sqrt(reach_squared), 1 - ridge * diagonal)
 
@@ -88,7 +89,7 @@ def _error(factors: Factors, ridge: float) -> float:
     weights = (factors.vectors * (inverse / inverse.max())) ** 2
     blur, reach_squared = weights @ factors.blur, weights @ factors.values
     moved = reach_squared > 0
-    return float(np.max(blur[moved] / reach_squared[moved], initial=error))
+    return float(np.max(NORM_SHARE * blur[moved] / reach_squared[moved], initial=error))
 
 
 def _residuals(

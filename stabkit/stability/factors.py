@@ -12,6 +12,8 @@ from stabkit.inputs import Array
 EPS = float(np.finfo(np.float64).eps)
 # Error estimates are good to a small factor, so warn well before an error of 1e-5.
 TOLERANCE = 2e-6
+# A norm is a root of a sum over eigenvalues, so it feels only this share of their blur.
+NORM_SHARE = 1 / 8
 
 
 def rounding_level(size: int) -> float:
@@ -124,9 +126,12 @@ def warn_if_doubtful(factors: Factors, error: float, ridge: float = 0.0) -> bool
         )
     else:
         size = f"a relative error near {error:.0e}" if error < 0.1 else "no true digit"
+        harmed = "the answer"
+        if factors.features is None and factors.error(ridge) <= TOLERANCE:
+            harmed = "a norm or distance (but no prediction or residual)"
         cause = (
             "The kernel matrix is ill-conditioned (condition number "
-            f"{factors.condition_number(ridge):.0e}), so the answer may have {size}."
+            f"{factors.condition_number(ridge):.0e}), so {harmed} may have {size}."
         )
     warn(
         f"{cause} Fit with {'a larger ridge' if ridge else 'ridge > 0'}, or remove "

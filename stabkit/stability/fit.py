@@ -7,7 +7,7 @@ from scipy.linalg import norm
 
 from stabkit.inputs import Array, Data, Labelled, as_number, as_sample, labelled
 from stabkit.kernels import Kernel
-from stabkit.stability.factors import Factors, warn_if_doubtful
+from stabkit.stability.factors import NORM_SHARE, Factors, warn_if_doubtful
 from stabkit.stability.functions import Function
 from stabkit.stability.gram import MAX_ROWS, factorise
 from stabkit.stability.summary import Summary
@@ -131,7 +131,7 @@ def fit_error(factors: Factors, y: Array, ridge: float) -> float:
     size = norm(roots * spectral) + roots[0] * inverse[0]
     errors = [
         factors.error(ridge),
-        (norm(np.sqrt(factors.blur) * spectral) / size) ** 2,
+        NORM_SHARE * (norm(np.sqrt(factors.blur) * spectral) / size) ** 2,
     ]
     if factors.features is not None and factors.directions is not None:
         # Whatever is left unfitted leaks into the weights of faint directions.
