@@ -7,7 +7,7 @@ from scipy.linalg import norm
 
 from stabkit.inputs import Array, Data, Labelled, as_number, as_sample, labelled
 from stabkit.kernels import Kernel
-from stabkit.stability.factors import NORM_SHARE, Factors, warn_if_doubtful
+from stabkit.stability.factors import EPS, NORM_SHARE, Factors, warn_if_doubtful
 from stabkit.stability.functions import Function
 from stabkit.stability.gram import MAX_ROWS, factorise
 from stabkit.stability.summary import Summary
@@ -142,4 +142,9 @@ def fit_error(factors: Factors, y: Array, ridge: float) -> float:
         summed = factors.features @ (factors.directions @ (roots * spectral))
         fitted = factors.vectors @ (factors.values * spectral)
         errors.append(np.abs(summed - fitted).max() / np.abs(y).max())
+        if len(factors.directions) > len(y):
+            # w = F'c cancels too, and the data cannot correct it outside their span.
+            terms = np.abs(factors.vectors @ spectral) @ np.abs(factors.features)
+            free = np.maximum(1 - (factors.directions**2).sum(axis=1), 0)
+            errors.append(EPS * norm(terms * np.sqrt(free)) / size)
     return float(max(errors))

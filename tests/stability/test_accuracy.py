@@ -23,7 +23,7 @@ from tests.stability.exact import refit
 
 THREE = [fit_kernel, leave_one_out, stability_bounds]
 # Problems on which a simpler error estimate is silent and wrong.
-HARD_SEEDS = [64, 299, 300, 1061, 1162, 1277, 1818, 3041]
+HARD_SEEDS = [64, 299, 300, 1061, 1162, 1277, 1818, 3041, 4115]
 
 
 def test_awkward_problems_are_right_or_warned_of():
