@@ -230,7 +230,7 @@ def _check_rows(
         table = as_table(model_class.dictionary, "dictionary")
         centres = aligned(table, rows.columns, rows.width, "dictionary")
         features = kernel_matrix(model_class.kernel, rows.checked(), centres)
-        features = features @ whitener(model_class.kernel, centres)
+        features = features @ whitener(model_class.kernel, centres)[0]
     if (largest := float(np.max(lengths(features.T))) ** 2) > feature_bound * (
         1 + 1e-6
     ):

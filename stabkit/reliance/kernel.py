@@ -73,8 +73,8 @@ class KernelClass:
             )
 
 
-def whitener(kernel: Kernel, dictionary: Array) -> Array:
-    """The matrix for which a = basis @ z turns a'K_D a into z'z."""
+def whitener(kernel: Kernel, dictionary: Array) -> tuple[Array, Array]:
+    """The basis for which a = basis @ z makes a'K_D a = z'z, and each centre's norm."""
     gram = kernel_matrix(kernel, dictionary, dictionary)
     cure = "Use a symmetric, positive semidefinite kernel, such as RBF."
     check_symmetric(gram, "The kernel matrix of dictionary", cure)
@@ -87,7 +87,7 @@ def whitener(kernel: Kernel, dictionary: Array) -> Array:
             f"semidefinite. {cure}"
         )
     kept = eigenvalues > max(16 * EPS * eigenvalues[-1], -4 * eigenvalues[0])
-    return np.asarray(vectors[:, kept] / np.sqrt(eigenvalues[kept]) / scale[:, None])
+    return vectors[:, kept] / np.sqrt(eigenvalues[kept]) / scale[:, None], scale
 
 
 class KernelStudy:
@@ -110,7 +110,7 @@ class KernelStudy:
         )
         self.X, self.y = rows.checked(), y - self.offset
 
-        basis = whitener(self.kernel, self.dictionary)
+        basis, self.centre_norms = whitener(self.kernel, self.dictionary)
         blocks = ((self.X[where], self.y[where]) for where in _slices(len(y)))
         gram, moment = self._sums(blocks, basis)
         mean_square = float(self.y @ self.y) / len(y)
@@ -123,15 +123,18 @@ class KernelStudy:
         self.basis = basis @ rotation
         self.gram, self.moment = rotation.T @ gram @ rotation, moment @ rotation
         self.least_loss = self.e_orig(self.best)
-        check_least_loss(self.least_loss, 1e-13 * mean_square, 1e-9 * mean_square)
+        size = mean_square + float(gram.diagonal() @ (rotation @ self.best) ** 2) / len(
+            y
+        )
+        check_least_loss(self.least_loss, 1e-14 * size, 1e-9 * size)
+        self.warned = False
 
     def model(self, z: Array, shift: float = 0.0) -> KernelModel:
         coef = self.basis @ z
         # The rounding in a'K_D a. It is large only if thin directions carry the model.
-        diagonal = np.abs(
-            kernel_matrix(self.kernel, self.dictionary, self.dictionary).diagonal()
-        )
-        if EPS * float(coef**2 @ diagonal) > 1e-6 * self.limit:
+        rounding = EPS * float(np.sum((self.centre_norms * coef) ** 2))
+        if rounding > 1e-6 * self.limit and not self.warned:
+            self.warned = True
             warn(
                 "The kernel matrix of dictionary is so nearly singular that rounding "
                 "decides which models meet max_squared_norm. Use fewer centres, a "

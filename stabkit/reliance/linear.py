@@ -11,7 +11,7 @@ from stabkit.reliance.groups import labels
 from stabkit.reliance.matrices import lengths
 from stabkit.reliance.models import LinearModel
 from stabkit.reliance.moments import Moments
-from stabkit.reliance.problem import Problem, Quadratic, SumOfSquares
+from stabkit.reliance.problem import Problem, Product, SumOfSquares
 
 
 @dataclass(frozen=True)
@@ -120,12 +120,8 @@ class LinearStudy:
         steps = whiten @ basis
         part, part_steps = X1 @ coef[group], X1 @ steps[group]
         rest, rest_steps = part + self.residual, part_steps - self.axes @ basis
-        factor, product = self.moments.pair_factor, part_steps.T @ rest_steps
-        rise = Quadratic(
-            factor * (product + product.T),
-            -factor * (rest @ part_steps + part @ rest_steps),
-            2 * factor * float(part @ rest),
-        )
+        factor = 2 * self.moments.pair_factor
+        rise = Product(factor * part, factor * part_steps, rest, rest_steps)
 
         def model(z: Array, shift: float) -> LinearModel:
             return linear_model(self.moments, coef + steps @ z, self.intercept, shift)

@@ -60,6 +60,9 @@ def sample_moments(rows: Rows, y: Array) -> Moments:
     mean, covariance = _covariance(rows, y, origin)
 
     varies = covariance.diagonal() > 0
+    spread = sample[-1] - sample[0]
+    if ((spread > 0) & (spread < 1e-140)).any():
+        raise ValueError("X or y holds numbers too small to square. Rescale them.")
     scale = diagonal_scale(covariance)[varies]
     correlation = covariance[varies][:, varies] / np.outer(scale, scale)
     eigenvalues, axes = np.linalg.eigh(correlation)
@@ -70,7 +73,7 @@ def sample_moments(rows: Rows, y: Array) -> Moments:
         # Squaring lost the thin directions. Measure again along these axes.
         rotation = np.zeros((len(origin), len(scale)))
         rotation[varies] = axes / scale[:, None]
-        _, rotated = _covariance(rows, y, origin, rotation)
+        _, rotated = _covariance(rows, y, origin + mean, rotation)
         root[: len(scale), varies] = square_root(rotated) @ axes.T * scale
     pair_factor = rows.count / (rows.count - 1)
     return Moments(origin + mean, root, pair_factor, rows.columns, 2e-14, 1e-11)

@@ -14,19 +14,31 @@ from stabkit.reliance.models import Model
 from stabkit.reliance.qp1qc import minimise_diagonal
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Quadratic:
-    """The function z'Qz - 2q'z + constant."""
+    """The function z'Qz - 2q'z."""
 
     Q: Array
     q: Array
-    constant: float = 0.0
 
     def __call__(self, z: Array) -> float:
-        return float(z @ (self.Q @ z - 2 * self.q)) + self.constant
+        return float(z @ (self.Q @ z - 2 * self.q))
 
     def gradient(self, z: Array) -> Array:
         return 2 * (self.Q @ z - self.q)
+
+
+class Product(Quadratic):
+    """The quadratic (a + Az)'(b + Bz), evaluated as written so that less cancels."""
+
+    def __init__(self, a: Array, A: Array, b: Array, B: Array) -> None:
+        half = A.T @ B / 2
+        super().__init__(half + half.T, -(b @ A + a @ B) / 2)
+        self.factors = a, A, b, B
+
+    def __call__(self, z: Array) -> float:
+        a, A, b, B = self.factors
+        return float((a + A @ z) @ (b + B @ z))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from stabkit.reliance.linear import check_intercept, linear_model
 from stabkit.reliance.matrices import cholesky_factor, symmetric_table
 from stabkit.reliance.models import LinearModel
 from stabkit.reliance.moments import Moments
-from stabkit.reliance.problem import Problem, Quadratic, diagonalise
+from stabkit.reliance.problem import Problem, Product, diagonalise
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +88,8 @@ class RidgeStudy:
         X, y = self.moments.root[:, :-1], self.moments.root[:, -1]
         inside = np.zeros(X.shape[1], dtype=bool)
         inside[group] = True
-        part = self.moments.pair_factor * X[:, inside] @ self.basis[inside]
-        product = part.T @ (X[:, ~inside] @ self.basis[~inside])
-        rise = Quadratic(-(product + product.T), -y @ part)
+        part = 2 * self.moments.pair_factor * X[:, inside] @ self.basis[inside]
+        rise = Product(np.zeros_like(y), part, y, -X[:, ~inside] @ self.basis[~inside])
         return Problem(
             self.e_orig, rise, self.limit, self.best, self.model, self.intercept
         )

@@ -131,7 +131,8 @@ def _bound(members: RashomonSet, trial: Trial) -> float:
 
 def _crossing(low: Trial, high: Trial) -> float:
     """The weight at which the tangents to the height at two trials meet."""
-    return (high.point.rise - low.point.rise) / (low.point.loss - high.point.loss)
+    fall = low.point.loss - high.point.loss
+    return (high.point.rise - low.point.rise) / max(fall, EPS * low.point.loss)
 
 
 def _ceiling(members: RashomonSet, low: Trial, high: Trial) -> float:

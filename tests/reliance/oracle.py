@@ -150,3 +150,17 @@ def random_problem(seed):
         KernelClass(kernel, X[:4], 10 * limit, offset=float(rng.normal())),
     ][seed % 4]
     return model_class, X, y, group, y.var() * 10 ** rng.uniform(-2.5, 0.5)
+
+
+def each_class(order=slice(None)):
+    """One class of each kind for `sample()`, with its columns in the given order."""
+    centres = sample(seed=1, n=6)[0][:, order]
+    penalty = np.array([[2, 0.5, 0], [0.5, 1, 0.2], [0, 0.2, 3]])[order][:, order]
+    return [
+        LinearClass(),
+        LinearClass(intercept=False),
+        RidgeClass(1.0),
+        RidgeClass(2.0, penalty, intercept=False),
+        KernelClass(stabkit.RBF(2.0), centres, 20.0, 1.0),
+        KernelClass(stabkit.Laplace(3.0), centres, 20.0, 1.0),
+    ]

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import rbf_kernel
+
+from stabkit import (
+    RBF,
+    KernelClass,
+    Laplace,
+    Linear,
+    NumericalWarning,
+    Polynomial,
+    RidgeClass,
+    model_class_reliance,
+    reliance_table,
+)
+from tests.reliance.oracle import check_witnesses, ends, sample
+
+
+def wavy(n):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 2))
+    return X, np.sin(2 * X[:, 0]) + X[:, 0] * X[:, 1] + rng.normal(size=n) / 3
+
+
+@pytest.mark.parametrize("group", [[0], [0, 1]])
+@pytest.mark.parametrize(
+    ("centres", "bandwidth"), [(8, 1.0), (100, 0.5), (100, 1.0), (100, 2.0)]
+)
+def test_rbf_formula_against_all_pairs_even_when_nearly_singular(
+    centres, bandwidth, group
+):
+    X, y = wavy(120)
+    rbf = RBF(bandwidth)
+    fast, slow = (
+        KernelClass(k, X[:centres], 30.0, 0.0) for k in (rbf, lambda A, B: rbf(A, B))
+    )
+    result = model_class_reliance(fast, X, y, group, epsilon=0.05)
+    check_witnesses(result, fast, X, y, group, rel=1e-6)
+    expected = model_class_reliance(slow, X, y, group, epsilon=0.05)
+    assert ends(result) == pytest.approx(ends(expected), rel=1e-7)
+
+
+def test_rbf_formula_over_several_blocks():
+    X, y = wavy(1100)
+    model_class = KernelClass(RBF(1.0), X[:4], 30.0, 0.0)
+    result = model_class_reliance(model_class, X, y, 0, epsilon=0.05, max_pairs=0)
+    check_witnesses(result, model_class, X, y, [0])
+
+
+def test_one_warning_when_rounding_decides_the_norm():
+    X, y = wavy(120)
+    with pytest.warns(NumericalWarning, match="nearly singular") as caught:
+        reliance_table(KernelClass(RBF(3.0), X[:100], 1e10, 0.0), X, y, epsilon=0.05)
+    assert sum("nearly singular" in str(w.message) for w in caught) == 1
+
+
+def test_a_linear_kernel_gives_the_ridge_class():
+    X, y = sample()
+    kernel, ridge = KernelClass(Linear(), X, 1.0, 0.5), RidgeClass(1.0, intercept=False)
+    expected = ends(model_class_reliance(ridge, X, y - 0.5, 0, epsilon=0.3))
+    assert ends(model_class_reliance(kernel, X, y, 0, epsilon=0.3)) == pytest.approx(
+        expected
+    )
+
+
+@pytest.mark.parametrize("kernel", [Polynomial(2), rbf_kernel])
+def test_other_kernels(kernel):
+    X, y = sample()
+    model_class = KernelClass(kernel, X[:12], 3.0, 1.0)
+    result = model_class_reliance(model_class, X, y, 1, epsilon=0.3)
+    check_witnesses(result, model_class, X, y, [1])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "message"),
+    [
+        (lambda A, B: -A @ B.T, "not positive semidefinite"),
+        (lambda A, B: A @ B.T + A[:, :1], "not symmetric"),
+    ],
+)
+def test_a_bad_kernel_is_refused(kernel, message):
+    X, y = sample()
+    with pytest.raises(ValueError, match=message):
+        model_class_reliance(KernelClass(kernel, X[:5], 1, 0), X, y, 0, epsilon=1)
+
+
+def test_size_limits():
+    X, y = sample(n=5001)
+    with pytest.raises(ValueError, match="max_pairs"):
+        model_class_reliance(KernelClass(Laplace(1), X[:5], 1, 0), X, y, 0, epsilon=1)
+    with pytest.raises(ValueError, match="max_centres"):
+        KernelClass(RBF(1), X, 1, 0)
+    assert KernelClass(RBF(1), X, 1, 0, max_centres=5001).max_centres == 5001
