@@ -3,16 +3,30 @@ BIN := .venv/bin
 READY := .venv/.ready
 # Empty means every chapter: make refresh CHAPTERS=book/stability/01-many-perfect-fits.ipynb
 CHAPTERS ?=
+# Coursework. Exported, so that the shell sees a path with spaces or quotes whole.
+export SOURCE := book/coursework/source
+export SUBMISSIONS :=
+export GRADES := grades.csv
+TIMEOUT := 30
 
 # The book's matrices are small, and a second BLAS thread only slows them.
-book test refresh: export OPENBLAS_NUM_THREADS ?= 1
+book test refresh grade: export OPENBLAS_NUM_THREADS ?= 1
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test lint lab refresh bench pins
+.PHONY: book coursework grade test lint lab refresh bench pins
 
+# The site offers the repository's own sets, whatever SOURCE is or last was.
 book: $(READY)
+	$(BIN)/python -m tools.coursework release
 	rm -rf _build
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
+
+coursework: $(READY)
+	$(BIN)/python -m tools.coursework release --source="$$SOURCE"
+
+grade: $(READY)
+	$(BIN)/python -m tools.coursework grade --submissions="$$SUBMISSIONS" \
+		--source="$$SOURCE" --grades="$$GRADES" --timeout=$(TIMEOUT)
 
 # The browser tests read the site, so it is built first.
 test: book

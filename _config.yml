@@ -45,3 +45,4 @@ sphinx:
     nb_code_prompt_hide: Hide the plotting code
     autodoc_typehints: none
     bibtex_default_style: plain
+    bibtex_reference_style: author_year

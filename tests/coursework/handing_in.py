@@ -1,0 +1,88 @@
+"""Notebooks as students would hand them in, and copies of the repository."""
+
+import copy
+import csv
+import shutil
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbgrader.utils import is_solution
+
+from tools.coursework.sets import COURSE, cell_name, load_sets
+
+ROOT = COURSE.parents[1]
+SETS = {problem_set.name: problem_set for problem_set in load_sets(COURSE / "source")}
+
+
+def cell(notebook, name):
+    (found,) = [cell for cell in notebook.cells if cell_name(cell) == name]
+    return found
+
+
+def solved(problem_set):
+    """The released notebook, with the model answers typed in."""
+    notebook = copy.deepcopy(problem_set.student_version)
+    for answer in filter(is_solution, notebook.cells):
+        answer.source = problem_set.cells[cell_name(answer)].source
+    return notebook
+
+
+def save(notebook, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, path)
+
+
+def read_grades(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return {(row["student"], row["set"]): row for row in csv.DictReader(file)}
+
+
+def snapshot(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def copy_repository(target):
+    litter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints")
+    for folder in ("stabkit", "tools", "book/coursework/source"):
+        shutil.copytree(ROOT / folder, target / folder, ignore=litter)
+    files = "Makefile .gitignore postBuild pyproject.toml README.md LICENSE"
+    for name in [*files.split(), "requirements.txt", "book/coursework/index.md"]:
+        shutil.copy(ROOT / name, target / name)
+    return target
+
+
+def with_role(new, name, *, points=None, solution=False):
+    new.id = name
+    new.metadata.nbgrader = {
+        "grade_id": name,
+        "grade": points is not None,
+        "solution": solution,
+        "locked": not solution,
+        "task": False,
+        "schema_version": 3,
+    } | ({} if points is None else {"points": points})
+    return new
+
+
+def write_small_set(source, name="small"):
+    """A lecturer's own set, quick to run: two tasks worth 1 and 2, and a question."""
+    cells = [with_role(new_code_cell("ten = 10"), "setup")]
+    for task, factor, points in [("double", 2, 1), ("treble", 3, 2)]:
+        answer = (
+            f"def {task}(x):\n    ### BEGIN SOLUTION\n"
+            f"    return {factor} * x\n    ### END SOLUTION"
+        )
+        check = (
+            f"assert {task}(1) == {factor}\n### BEGIN HIDDEN TESTS\n"
+            f"assert {task}(ten) == {factor}0\n### END HIDDEN TESTS"
+        )
+        cells += [
+            with_role(new_code_cell(answer), f"{name}-{task}", solution=True),
+            with_role(new_code_cell(check), f"{name}-check-{task}", points=points),
+        ]
+    why = with_role(
+        new_markdown_cell("Because."), f"{name}-why", points=4, solution=True
+    )
+    save(new_notebook(cells=[*cells, why]), source / name / f"{name}.ipynb")
+    return next(found for found in load_sets(source) if found.name == name)

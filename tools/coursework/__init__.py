@@ -1,0 +1,1 @@
+"""Release the problem sets and mark submissions: `python -m tools.coursework`."""

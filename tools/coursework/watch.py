@@ -1,0 +1,43 @@
+"""Runs inside a student's kernel, and notes calls to stabkit's solvers.
+
+It watches which code runs, not which names are used, so no import or alias hides a
+call. It records rather than raises, so no `except` hides one either.
+"""
+
+import sys
+import threading
+
+from IPython import get_ipython
+
+SOLVERS = ("stabkit.stability.", "stabkit.reliance.")
+calls: list[str] = []
+
+# A stray exit() would stop the kernel during the next cell, which would get the blame.
+get_ipython().ask_exit = lambda: None
+
+
+def note_call(frame, event, _argument) -> None:
+    if event != "call" or calls:
+        return
+    if str(frame.f_globals.get("__name__")).startswith(SOLVERS):
+        # Importing stabkit runs module and class bodies, and what those call.
+        caller = frame
+        while caller and caller.f_code.co_name != "_find_and_load":
+            caller = caller.f_back
+        if caller is None:
+            calls.append(frame.f_code.co_name)
+
+
+def start() -> None:
+    calls.clear()
+    threading.setprofile(note_call)
+    sys.setprofile(note_call)
+
+
+def stop() -> tuple[list[str], float | None]:
+    """The solver that the last cell called, if any, and the number it ended with."""
+    sys.setprofile(None)
+    threading.setprofile(None)
+    value = get_ipython().last_execution_result.result
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return list(calls), float(value) if is_number else None
