@@ -15,7 +15,7 @@ CASES = Path(__file__).parents[1] / "tests" / "data"
 
 
 def jobs(scale: float):
-    """(name, run_job, baseline_name, run_baseline, target_ratio), at scale x the rows."""
+    """(name, job, baseline name, baseline, largest allowed ratio of their times)."""
     return [*_linear_jobs(round(1_000_000 * scale)), _kernel_job(round(50_000 * scale))]
 
 

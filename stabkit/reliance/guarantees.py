@@ -148,9 +148,8 @@ def finite_sample_interval(
     rows = Rows(X)
     target, n = rows.target(y), rows.count
     _check_rows(model_class, rows, target, y_range, feature_bound)
-    if (worst := reference_errors(reference, X, rows, target).max()) > bound * (
-        1 + 1e-9
-    ):
+    worst = reference_errors(reference, X, rows, target).max()
+    if worst > bound * (1 + 1e-9):
         raise ValueError(
             f"reference loses {worst:.6g} on one row, above the class's bound of "
             f"{bound:.6g}. Pass a member of the class."
@@ -188,14 +187,10 @@ def _feature_bound(model_class: object, given: float | None) -> float:
         )
     if given is not None:
         return as_number(given, "feature_bound", at_least=0)
-    if isinstance(model_class, KernelClass) and type(model_class.kernel) in (
-        RBF,
-        Laplace,
-    ):
+    kernel = model_class.kernel if isinstance(model_class, KernelClass) else None
+    if type(kernel) in (RBF, Laplace):
         return 1.0
-    quantity = (
-        "k(x, x)" if isinstance(model_class, KernelClass) else "x' inv(penalty) x"
-    )
+    quantity = "x' inv(penalty) x" if kernel is None else "k(x, x)"
     raise ValueError(
         "Predictions are unbounded unless x is limited. Pass feature_bound, the "
         f"greatest {quantity} that can occur."
@@ -231,9 +226,8 @@ def _check_rows(
         centres = aligned(table, rows.columns, rows.width, "dictionary")
         features = kernel_matrix(model_class.kernel, rows.checked(), centres)
         features = features @ whitener(model_class.kernel, centres)[0]
-    if (largest := float(np.max(lengths(features.T))) ** 2) > feature_bound * (
-        1 + 1e-6
-    ):
+    largest = float(np.max(lengths(features.T))) ** 2
+    if largest > feature_bound * (1 + 1e-6):
         raise ValueError(
             f"feature_bound is {feature_bound:g}, but X reaches {largest:.6g}. "
             "Raise feature_bound."

@@ -36,7 +36,8 @@ class KernelClass:
         Symmetric and positive semidefinite.
     dictionary : R by d matrix
         Rows may repeat, or nearly so: directions in which :math:`K_D` is zero to
-        rounding are left out. A DataFrame is matched to the columns of X by name.
+        rounding are left out, with a warning if the answer leans on directions almost
+        as thin. A DataFrame is matched to the columns of X by name.
     max_squared_norm : float
         At least 0.
     offset : float
@@ -87,7 +88,9 @@ def whitener(kernel: Kernel, dictionary: Array) -> tuple[Array, Array]:
             f"semidefinite. {cure}"
         )
     kept = eigenvalues > max(16 * EPS * eigenvalues[-1], -4 * eigenvalues[0])
-    return vectors[:, kept] / np.sqrt(eigenvalues[kept]) / scale[:, None], scale
+    # Rounding the eigenvalues up keeps a witness within the norm limit.
+    ceilings = eigenvalues[kept] + 2 * EPS * eigenvalues[-1]
+    return vectors[:, kept] / np.sqrt(ceilings) / scale[:, None], scale
 
 
 class KernelStudy:
@@ -104,16 +107,13 @@ class KernelStudy:
         self.centre_labels = table.index
         if rows.columns is None:
             self.columns = table.columns
-        self.offset, self.limit = (
-            float(model_class.offset),
-            float(model_class.max_squared_norm),
-        )
+        self.offset = float(model_class.offset)
+        self.limit = float(model_class.max_squared_norm)
         self.X, self.y = rows.checked(), y - self.offset
 
         basis, self.centre_norms = whitener(self.kernel, self.dictionary)
         blocks = ((self.X[where], self.y[where]) for where in _slices(len(y)))
         gram, moment = self._sums(blocks, basis)
-        mean_square = float(self.y @ self.y) / len(y)
         root = square_root(
             np.block([[gram, moment[:, None]], [moment, self.y @ self.y]]) / len(y)
         )
@@ -123,22 +123,22 @@ class KernelStudy:
         self.basis = basis @ rotation
         self.gram, self.moment = rotation.T @ gram @ rotation, moment @ rotation
         self.least_loss = self.e_orig(self.best)
-        size = mean_square + float(gram.diagonal() @ (rotation @ self.best) ** 2) / len(
-            y
-        )
+        terms = float(gram.diagonal() @ (rotation @ self.best) ** 2)
+        size = (float(self.y @ self.y) + terms) / len(y)
         check_least_loss(self.least_loss, 1e-14 * size, 1e-9 * size)
         self.warned = False
 
     def model(self, z: Array, shift: float = 0.0) -> KernelModel:
         coef = self.basis @ z
-        # The rounding in a'K_D a. It is large only if thin directions carry the model.
+        # The rounding in a'K_D a. It is large only if thin directions carry the model,
+        # and then those left out would too: an end can be off by 100 times as much.
         rounding = EPS * float(np.sum((self.centre_norms * coef) ** 2))
-        if rounding > 1e-6 * self.limit and not self.warned:
+        if rounding > 1e-7 * float(z @ z) and not self.warned:
             self.warned = True
             warn(
                 "The kernel matrix of dictionary is so nearly singular that rounding "
-                "decides which models meet max_squared_norm. Use fewer centres, a "
-                "smaller bandwidth or a smaller max_squared_norm."
+                "decides which models the class holds, and may show in the reliance. "
+                "Use fewer centres or a smaller max_squared_norm."
             )
         return KernelModel(
             labelled(coef, self.centre_labels),

@@ -18,7 +18,7 @@ from stabkit.reliance.problem import Problem, Product, SumOfSquares
 class LinearClass:
     r"""Every linear model, with no limit on its coefficients (chapter 10).
 
-    .. math:: f(x) = b_0 + x^\top b
+    .. math:: f(x) = w_0 + x^\top w
 
     One pass over the rows serves every group. There is no duality gap, so each end's
     value meets its bound, unless collinear columns make the upper end infinite. For

@@ -142,7 +142,7 @@ def population_class_reliance(
     .. math::
 
         e_\text{switch} - e_\text{orig}
-        = 2\, b_1^\top (\text{Cov}(X_1, y) - \text{Cov}(X_1, X_2)\, b_2)
+        = 2\, w_1^\top (\text{Cov}(X_1, y) - \text{Cov}(X_1, X_2)\, w_2)
 
     Every variable is taken to have mean 0, which matters only without an intercept.
 

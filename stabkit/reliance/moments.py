@@ -31,7 +31,7 @@ class Moments:
     doubtful: float
 
     def design(self, intercept: bool) -> tuple[Array, Array]:
-        """A few rows (X, y) on which b's squared error is its e_orig."""
+        """A few rows (X, y) on which w's squared error is its e_orig."""
         rows = self.root if intercept else np.vstack([self.mean, self.root])
         return rows[:, :-1], rows[:, -1]
 

@@ -88,9 +88,9 @@ class Study(Protocol):
 def diagonalise(
     features: Array, target: Array, limit: float, resolution: float
 ) -> tuple[SumOfSquares, Array, Array]:
-    """Rotate |target - features @ b|² onto its axes, and minimise it over b'b <= limit.
+    """Rotate |target - features @ w|² onto its axes, and minimise it over w'w <= limit.
 
-    Returns the loss as a function of z, the rotation in b = rotation @ z, and the best
+    Returns the loss as a function of z, the rotation in w = rotation @ z, and the best
     z. An axis is flat if its columns cancel to within `resolution` of their size.
     """
     sizes = lengths(features)

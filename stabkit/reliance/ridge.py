@@ -17,7 +17,7 @@ from stabkit.reliance.problem import Problem, Product, diagonalise
 class RidgeClass:
     r"""Linear models whose coefficients lie in an ellipsoid (chapters 13 and 14).
 
-    .. math:: f(x) = b_0 + x^\top b, \qquad b^\top M b \le \text{max\_squared\_norm}
+    .. math:: f(x) = w_0 + x^\top w, \qquad w^\top M w \le \text{max\_squared\_norm}
 
     The limit keeps the range finite when columns are collinear. It depends on the
     columns' units, so standardise them or put their scales into M.
@@ -54,7 +54,7 @@ class RidgeClass:
 
 
 def ball_basis(model_class: RidgeClass, columns: Names | None, width: int) -> Array:
-    """The matrix for which b = basis @ z turns b'Mb into z'z."""
+    """The matrix for which w = basis @ z turns w'Mw into z'z."""
     if model_class.penalty is None:
         return np.eye(width)
     table = symmetric_table(model_class.penalty, "penalty")
@@ -84,7 +84,7 @@ class RidgeStudy:
         return self.model(self.best, 0.0)
 
     def problem(self, group: list[int]) -> Problem:
-        """Proposition 15: e_switch - e_orig = 2 Cov(X1 b1, y - X2 b2)."""
+        """Proposition 15: e_switch - e_orig = 2 Cov(X1 w1, y - X2 w2)."""
         X, y = self.moments.root[:, :-1], self.moments.root[:, -1]
         inside = np.zeros(X.shape[1], dtype=bool)
         inside[group] = True

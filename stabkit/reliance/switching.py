@@ -152,7 +152,7 @@ def model_reliance(
 def _linear_losses(
     model: LinearModel, rows: Rows, y: Array, group: list[int]
 ) -> tuple[float, float]:
-    """Proposition 15: e_switch - e_orig = 2 Cov(X1 b1, y - X2 b2)."""
+    """Proposition 15: e_switch - e_orig = 2 Cov(X1 w1, y - X2 w2)."""
     coef = coef_for(model, rows.columns, rows.width)
     part, residual = np.empty_like(y), np.empty_like(y)
     origin = rows.take(slice(1))[0, group]

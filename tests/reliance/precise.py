@@ -13,7 +13,7 @@ def _exact(array):
 
 
 def quadratics(X, y, group, intercept):
-    """Matrices for e_orig and e_switch as quadratics in (b, -1), at the best intercept."""
+    """e_orig and e_switch as quadratic forms in (b, -1), at the best intercept."""
     with mp.workdps(DIGITS):
         matrices = []
         for rows, targets in ((X, y), switched(X, y, group)):
@@ -44,3 +44,19 @@ def minimum(orig, switch, weights, limit):
                 high = middle
         m = least + high
         return float(mix[d, d] - sum(q**2 / (w + m) for w, q in terms) - m * limit)
+
+
+def rbf_quadratics(X, y, group, dictionary, bandwidth):
+    """The same for an RBF class, whitened with no direction of K_D left out."""
+
+    def kernel(A):
+        squares = [[mp.norm(_exact(a) - _exact(b)) ** 2 for b in dictionary] for a in A]
+        return mp.matrix(squares).apply(lambda s: mp.exp(-s / 2 / bandwidth**2))
+
+    with mp.workdps(DIGITS):
+        basis, matrices = mp.inverse(mp.cholesky(kernel(dictionary))).T, []
+        for rows, targets in ((X, y), switched(X, y, group)):
+            features = (kernel(rows) * basis).tolist()
+            Z = mp.matrix([[*f, t] for f, t in zip(features, targets, strict=True)])
+            matrices.append(Z.T * Z / len(targets))
+        return matrices

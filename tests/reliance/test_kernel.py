@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
@@ -13,6 +15,7 @@ from stabkit import (
     model_class_reliance,
     reliance_table,
 )
+from tests.reliance import precise
 from tests.reliance.oracle import check_witnesses, ends, sample
 
 
@@ -26,6 +29,8 @@ def wavy(n):
 @pytest.mark.parametrize(
     ("centres", "bandwidth"), [(8, 1.0), (100, 0.5), (100, 1.0), (100, 2.0)]
 )
+# The next test checks when that warning comes.
+@pytest.mark.filterwarnings("ignore:The kernel matrix of dictionary is so nearly")
 def test_rbf_formula_against_all_pairs_even_when_nearly_singular(
     centres, bandwidth, group
 ):
@@ -38,6 +43,24 @@ def test_rbf_formula_against_all_pairs_even_when_nearly_singular(
     check_witnesses(result, fast, X, y, group, rel=1e-6)
     expected = model_class_reliance(slow, X, y, group, epsilon=0.05)
     assert ends(result) == pytest.approx(ends(expected), rel=1e-7)
+
+
+def test_a_nearly_singular_dictionary_is_right_or_warns():
+    dictionary, y = wavy(36)
+    X, y, bandwidth = dictionary[:24], y[:24], 4.0
+    orig, switch = precise.rbf_quadratics(X, y, [0], dictionary, bandwidth)
+    verdicts = set()
+    for limit in (1.0, 1e2, 1e4, 1e7):
+        model_class = KernelClass(RBF(bandwidth), dictionary, limit, 0.0)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            result = model_class_reliance(model_class, X, y, 0, epsilon=0.05)
+        step = min(result.upper.steps, key=lambda step: step.bound)
+        h = precise.minimum(orig, switch, (1, step.g), limit)
+        error = abs((h / result.max_loss - 1) / step.g / result.upper.bound - 1)
+        assert caught or error < 1e-4
+        verdicts.add((bool(caught), error < 1e-4))
+    assert {(False, True), (True, False)} <= verdicts
 
 
 def test_rbf_formula_over_several_blocks():

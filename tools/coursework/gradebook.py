@@ -119,7 +119,8 @@ def require_full_marks(problem_set: ProblemSet, timeout: float) -> None:
     if marks.automatic != problem_set.automatic_max:
         raise CourseworkError(
             f"The solutions in {problem_set.path} do not get full marks, so nothing "
-            f"was marked. Mend the source, or raise TIMEOUT. {' | '.join(marks.details)}"
+            "was marked. Mend the source, or raise TIMEOUT. "
+            + " | ".join(marks.details)
         )
 
 
