@@ -1,10 +1,10 @@
 """Measurements taken inside a chapter's kernel, once its cells have run."""
 
-import resource
+import re
 import statistics
-import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from stabkit.notebook.figures import Display
 
@@ -12,8 +12,9 @@ from stabkit.notebook.figures import Display
 def measure(outputs: Iterable[object]) -> tuple[float, float, float]:
     """Seconds spent here, the kernel's peak MiB, and its slowest slider's redraw."""
     began = time.perf_counter()
-    units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_mib
+    # Not getrusage, whose peak a process inherits from its parent.
+    status = Path("/proc/self/status").read_text()
+    peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
     medians = []
     for output in outputs:
         if isinstance(output, Display) and output.picture.sliders:

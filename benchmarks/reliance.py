@@ -32,7 +32,7 @@ def _linear_jobs(n, d=50):
     def importances():
         return permutation_importance(ridge, X, y, random_state=0)
 
-    name = f"reliance_table, linear class, n {n:,}, d {d}"
+    name = "reliance_table, linear"
     return [
         (name, table, "X.T @ X", lambda: X.T @ X, 5.0),
         (name, table, "permutation_importance of one Ridge", importances, 1 / 50),
@@ -53,8 +53,7 @@ def _kernel_job(n, d=10, centres=200, bandwidth=3.0):
         K = rbf_kernel(X, dictionary, gamma=0.5 / bandwidth**2)
         return K.T @ K
 
-    name = f"kernel-class MCR, RBF, n {n:,}, d {d}, R {centres}"
-    return name, mcr, "rbf_kernel, then K.T @ K", gram, 6.0
+    return "kernel-class MCR", mcr, "rbf_kernel, then K.T @ K", gram, 6.0
 
 
 def solves_per_end() -> list[int]:

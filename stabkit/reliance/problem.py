@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -97,11 +98,8 @@ def diagonalise(
     order = np.argsort(-sizes)
     # QR iteration, largest columns first, keeps small columns beside very large ones.
     graded = sizes.max() ** 2 * limit > 1e4 * (target @ target)
-    left, scales, right = svd(
-        features[:, order],
-        full_matrices=False,
-        lapack_driver="gesvd" if graded else "gesdd",
-    )
+    decompose = partial(svd, lapack_driver="gesvd") if graded else np.linalg.svd
+    left, scales, right = decompose(features[:, order], full_matrices=False)
     rotation = right.T[np.argsort(order)]
     flat = scales <= resolution * (sizes @ np.abs(rotation)) + EPS**2 * sizes.max()
     scales, targets = np.where(flat, 0, scales), np.where(flat, 0, target @ left)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import eigh, solve_triangular
 
 from stabkit.inputs import Array, Data, Table, aligned, as_number, as_vector, row_index
 from stabkit.reliance.matrices import cholesky_factor, symmetric_table
@@ -90,10 +90,11 @@ def minimise_in_ball(
     if not len(q):
         return q, 0.0
     order = np.argsort(-np.abs(Q).max(axis=1))
-    decompose = lapack.dsyev if graded else lapack.dsyevd
-    eigenvalues, vectors, failed = decompose(Q[order][:, order], lower=True)
-    if failed or not np.isfinite(eigenvalues).all():
+    Q = Q[order][:, order]
+    if not np.isfinite(np.abs(Q).sum()):
         raise ValueError("The quadratic overflows float64. Rescale the data.")
+    # numpy where it will do: its threads and scipy's slow each other down.
+    eigenvalues, vectors = eigh(Q, driver="ev") if graded else np.linalg.eigh(Q)
     rotated, multiplier = minimise_diagonal(eigenvalues, q[order] @ vectors, r)
     z = np.empty_like(q)
     z[order] = vectors @ rotated
