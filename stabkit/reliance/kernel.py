@@ -112,21 +112,34 @@ class KernelStudy:
         self.X, self.y = rows.checked(), y - self.offset
 
         basis, self.centre_norms = whitener(self.kernel, self.dictionary)
-        blocks = ((self.X[where], self.y[where]) for where in _slices(len(y)))
-        gram, moment = self._sums(blocks, basis)
-        root = square_root(
-            np.block([[gram, moment[:, None]], [moment, self.y @ self.y]]) / len(y)
-        )
+        # Whitening after squaring is faster, but magnifies the rounding by this much.
+        magnification = float(np.sum(basis**2))
+        self.rounding = EPS * self.limit * magnification
+        hurried = type(self.kernel) is RBF and magnification < 1e6
+        size = self._fit(basis, whiten_first=not hurried)
+        if hurried and self._rounding_matters():
+            size = self._fit(basis, whiten_first=True)
+        check_least_loss(self.least_loss, 1e-14 * size, 1e-9 * size)
+        self.warned = False
+
+    def _rounding_matters(self) -> bool:
+        return self.rounding > 1e-8 * self.least_loss
+
+    def _fit(self, basis: Array, whiten_first: bool) -> float:
+        """Find e_orig and the best model. Returns the size of the terms that cancel."""
+        n, square = len(self.y), float(self.y @ self.y)
+        blocks = ((self.X[where], self.y[where]) for where in _slices(n))
+        gram, moment = self._sums(blocks, basis if whiten_first else None)
+        if not whiten_first:
+            gram, moment = basis.T @ gram @ basis, moment @ basis
+        root = square_root(np.block([[gram, moment[:, None]], [moment, square]]) / n)
         self.e_orig, rotation, self.best = diagonalise(
             root[:, :-1], root[:, -1], self.limit, 1e-7
         )
         self.basis = basis @ rotation
         self.gram, self.moment = rotation.T @ gram @ rotation, moment @ rotation
         self.least_loss = self.e_orig(self.best)
-        terms = float(gram.diagonal() @ (rotation @ self.best) ** 2)
-        size = (float(self.y @ self.y) + terms) / len(y)
-        check_least_loss(self.least_loss, 1e-14 * size, 1e-9 * size)
-        self.warned = False
+        return (square + float(gram.diagonal() @ (rotation @ self.best) ** 2)) / n
 
     def model(self, z: Array, shift: float = 0.0) -> KernelModel:
         coef = self.basis @ z
@@ -169,13 +182,15 @@ class KernelStudy:
         return Problem(self.e_orig, rise, self.limit, self.best, self.model, False)
 
     def _sums(
-        self, blocks: Iterator[tuple[Array, Array]], basis: Array
+        self, blocks: Iterator[tuple[Array, Array]], basis: Array | None
     ) -> tuple[Array, Array]:
-        """F'F and F'y for F = K @ basis: whitening before squaring keeps digits."""
-        size = basis.shape[1]
+        """F'F and F'y, for F = K @ basis or, with no basis, for F = K."""
+        size = len(self.dictionary) if basis is None else basis.shape[1]
         gram, moment = np.zeros((size, size)), np.zeros(size)
         for X, y in blocks:
-            features = kernel_matrix(self.kernel, X, self.dictionary) @ basis
+            features = kernel_matrix(self.kernel, X, self.dictionary)
+            if basis is not None:
+                features = features @ basis
             gram += features.T @ features
             moment += y @ features
         return gram, moment
@@ -186,9 +201,7 @@ class KernelStudy:
         The RBF kernel of a switched row is A[j] * B[i], where A sees only the group
         and B only the rest. So K'K = (A'A) * (B'B), and K'y = (A'1) * (B'y).
         """
-        # Whitening magnifies the rounding in (A'A) * (B'B) by this much.
-        magnified = EPS * self.limit * float(np.sum(self.basis**2))
-        careful = magnified > 1e-8 * self.least_loss
+        careful = self._rounding_matters()
         A, total = self._factor(inside, np.ones_like(self.y), careful)
         B, weighted = self._factor(~inside, self.y, careful)
         if not careful:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import norm
+from scipy.linalg.blas import dtrmv
 from scipy.linalg.lapack import dlange, dlauum, dpotrf, dtrtri
 
 from stabkit.diagnostics import warn
@@ -49,7 +50,8 @@ def by_cholesky(X: Array, y: Array, kernel: Kernel, ridge: float) -> Deletions |
     # Both the trace of G and 1 / ridge are at least its largest eigenvalue.
     if not noise <= TOLERANCE * max(1 / diagonal.sum(), ridge):
         return None
-    residuals = (W @ y) @ W / diagonal
+    # Not W @ y, which would wake numpy's threads to compete with scipy's.
+    residuals = dtrmv(W, dtrmv(W, y, lower=True), lower=True, trans=1) / diagonal
     if not ridge:
         return Deletions(residuals, np.sqrt(diagonal), np.ones(n))
     G = dlauum(W, lower=True, overwrite_c=True)[0]  # its lower triangle

@@ -1,4 +1,4 @@
-"""The results index and the API reference miss nothing, and point to the right place."""
+"""The results index and the API reference miss nothing, and their links are right."""
 
 import re
 

@@ -63,6 +63,16 @@ def test_a_nearly_singular_dictionary_is_right_or_warns():
     assert {(False, True), (True, False)} <= verdicts
 
 
+@pytest.mark.parametrize("noise", [0.3, 1e-2, 3e-4])
+def test_rbf_shortcuts_keep_their_digits_as_the_loss_shrinks(noise):
+    X, y = wavy(120)
+    rbf = RBF(1.5)
+    y = rbf(X, X[:12]).sum(axis=1) / 12 + noise * y
+    fast, slow = (KernelClass(k, X[:12], 1e3, 0.0) for k in (rbf, rbf.__call__))
+    results = [model_class_reliance(c, X, y, 0, epsilon=noise**2) for c in (fast, slow)]
+    assert ends(results[0]) == pytest.approx(ends(results[1]), rel=1e-7)
+
+
 def test_rbf_formula_over_several_blocks():
     X, y = wavy(1100)
     model_class = KernelClass(RBF(1.0), X[:4], 30.0, 0.0)
