@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -34,6 +34,14 @@ class Table:
     index: Any = None
 
 
+def as_names(labels: Iterable[Hashable]) -> Names:
+    """Labels as a tuple. Every NaN becomes one object, which a tuple can then find."""
+    return tuple(
+        math.nan if isinstance(label, float) and math.isnan(label) else label
+        for label in labels
+    )
+
+
 def column_names(data: Data, name: str = "X") -> Names | None:
     """A DataFrame's column labels, which must be distinct; None for an array."""
     if not hasattr(data, "columns"):
@@ -44,7 +52,7 @@ def column_names(data: Data, name: str = "X") -> Names | None:
             f"{name} has more than one column named {repeated[0]!r}. "
             "Rename or drop the repeats."
         )
-    return tuple(data.columns)
+    return as_names(data.columns)
 
 
 def row_index(data: Data) -> Any:
@@ -52,7 +60,14 @@ def row_index(data: Data) -> Any:
     return data.index if hasattr(data, "iloc") else None
 
 
-def as_table(data: Data, name: str = "X") -> Table:
+def same_index(index: Any, other: Any) -> bool:
+    """Whether two pandas indexes hold the same labels in order, whatever their type."""
+    return bool(
+        index.equals(other) or index.astype(object).equals(other.astype(object))
+    )
+
+
+def as_table(data: Data, name: str = "X", *, allow_missing: bool = False) -> Table:
     """Read a matrix whose rows are samples. A flat list is one column."""
     columns, index = column_names(data, name), row_index(data)
     raw = _as_grid(data, name)
@@ -68,7 +83,7 @@ def as_table(data: Data, name: str = "X") -> Table:
         values = np.column_stack(
             [_as_numbers(raw[:, j], place(j)) for j in range(raw.shape[1])]
         )
-    if not (finite := np.isfinite(values)).all():
+    if not allow_missing and not (finite := np.isfinite(values)).all():
         row, column = np.argwhere(~finite)[0]
         fault = "a missing" if np.isnan(values[row, column]) else "an infinite"
         raise ValueError(
@@ -148,7 +163,7 @@ def as_target(y: Data, n_rows: int, index: Any, *, min_rows: int = 1) -> Array:
         raise ValueError(
             f"X has {n_rows} rows but y has {len(target)}. Pass one y for each row."
         )
-    if index is not None and own_index is not None and not index.equals(own_index):
+    if index is not None and own_index is not None and not same_index(index, own_index):
         raise ValueError(
             "The indexes of X and y disagree. Pass y.loc[X.index] to match rows by "
             "label, or y.to_numpy() to match them by position."
@@ -189,14 +204,14 @@ def aligned(table: Table, columns: Names | None, width: int, name: str = "X") ->
     return table.values[:, [table.columns.index(label) for label in columns]]
 
 
-def labelled(values: Array, labels: Sequence[Hashable] | None) -> Labelled:
-    """A pandas Series if labels came in, otherwise the array itself."""
+def labelled(values: Array, labels: Any) -> Labelled:
+    """A pandas Series if names or an index came in, otherwise the array itself."""
     if labels is None:
         return values
     import pandas  # Labels come from a DataFrame, so the caller has pandas.
 
     return pandas.Series(
-        values, index=list(labels) if isinstance(labels, tuple) else labels
+        values, index=list(labels) if isinstance(labels, tuple) else labels.copy()
     )
 
 

@@ -168,6 +168,9 @@ def kernel_matrix(kernel: Kernel, A: Array, B: Array) -> Array:
             f"kernel must be a callable k(A, B) such as RBF(1.0) or Linear(), "
             f"not {kernel!r}."
         )
+    if not isinstance(kernel, _BuiltIn):
+        # Others' kernels may need arrays that they can write to, and may test A is B.
+        A, B = [A.copy()] * 2 if A is B else (A.copy(), B.copy())
     matrix = np.asarray(kernel(A, B), dtype=np.float64)
     if matrix.shape != (len(A), len(B)):
         raise ValueError(

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 
+from stabkit import Linear, leave_one_out
 from stabkit.inputs import aligned, as_count, as_number, as_sample, as_table
 
 FRAME = pd.DataFrame({"a": [2, 3], "b": [True, False]}, index=["p", "q"])
@@ -99,3 +100,11 @@ def test_numbers_and_counts():
             as_number(value, "r")
     with pytest.raises(ValueError, match="whole number"):
         as_count(1.5, "n")
+
+
+def test_indexes_agree_whatever_their_type_and_are_not_shared():
+    X = pd.DataFrame({"a": [1, 2, 4]}, pd.Index([5, 6, 7], dtype="Int64"))
+    residuals = leave_one_out(X, pd.Series([1, 2, 4], [5, 6, 7]), Linear()).residuals
+    assert residuals.to_numpy() == pytest.approx([0, 0, 0])
+    residuals.index.name = "renamed"
+    assert X.index.name is None

@@ -7,8 +7,9 @@ import numpy as np
 
 from stabkit.inputs import Array, Data, aligned, as_number, as_table, as_vector
 from stabkit.kernels import RBF, Laplace, kernel_matrix
+from stabkit.reliance.dictionary import whitener
 from stabkit.reliance.groups import Group
-from stabkit.reliance.kernel import KernelClass, whitener
+from stabkit.reliance.kernel import KernelClass
 from stabkit.reliance.matrices import lengths
 from stabkit.reliance.mcr import model_class_reliance, reference_errors
 from stabkit.reliance.models import Predictor

@@ -1,6 +1,7 @@
 """The class of kernel models over a fixed dictionary, under a norm limit."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from stabkit.diagnostics import warn
 from stabkit.inputs import Array, Data, aligned, as_count, as_number, as_table, labelled
-from stabkit.kernels import RBF, Kernel, check_symmetric, kernel_matrix
-from stabkit.reliance.matrices import EPS, diagonal_scale, lengths, square_root
+from stabkit.kernels import RBF, Kernel, Laplace, kernel_matrix
+from stabkit.reliance.dictionary import THINNEST, lost_to_units, whitener
+from stabkit.reliance.matrices import EPS, lengths, square_root
 from stabkit.reliance.models import KernelModel
 from stabkit.reliance.pairs import all_pairs, check_pairs
 from stabkit.reliance.problem import Problem, Quadratic, check_least_loss, diagonalise
@@ -72,25 +74,7 @@ class KernelClass:
                 f"dictionary has {centres:,} rows, more than max_centres="
                 f"{self.max_centres:,}. Pass fewer rows, or raise max_centres."
             )
-
-
-def whitener(kernel: Kernel, dictionary: Array) -> tuple[Array, Array]:
-    """The basis for which a = basis @ z makes a'K_D a = z'z, and each centre's norm."""
-    gram = kernel_matrix(kernel, dictionary, dictionary)
-    cure = "Use a symmetric, positive semidefinite kernel, such as RBF."
-    check_symmetric(gram, "The kernel matrix of dictionary", cure)
-    # With a unit diagonal, a polynomial kernel's far centres cannot drown the rest.
-    scale = diagonal_scale(gram)
-    eigenvalues, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
-    if eigenvalues[0] < -1e-10 * eigenvalues[-1] or eigenvalues[-1] <= 0:
-        raise ValueError(
-            "The kernel matrix of dictionary is zero, or is not positive "
-            f"semidefinite. {cure}"
-        )
-    kept = eigenvalues > max(16 * EPS * eigenvalues[-1], -4 * eigenvalues[0])
-    # Rounding the eigenvalues up keeps a witness within the norm limit.
-    ceilings = eigenvalues[kept] + 2 * EPS * eigenvalues[-1]
-    return vectors[:, kept] / np.sqrt(ceilings) / scale[:, None], scale
+        object.__setattr__(self, "dictionary", deepcopy(self.dictionary))
 
 
 class KernelStudy:
@@ -110,6 +94,8 @@ class KernelStudy:
         self.offset = float(model_class.offset)
         self.limit = float(model_class.max_squared_norm)
         self.X, self.y = rows.checked(), y - self.offset
+        if np.abs(self.y).max() > 1e140:
+            raise ValueError("y less offset is too large to square. Rescale both.")
 
         basis, self.centre_norms = whitener(self.kernel, self.dictionary)
         # Whitening after squaring is faster, but magnifies the rounding by this much.
@@ -121,6 +107,19 @@ class KernelStudy:
             size = self._fit(basis, whiten_first=True)
         check_least_loss(self.least_loss, 1e-14 * size, 1e-9 * size)
         self.warned = False
+        # A direction that was left out adds at most this to a squared prediction.
+        hidden = THINNEST * self.limit * float(np.sum(self.centre_norms**2))
+        if (
+            hidden > 1e-8 * self.least_loss
+            and type(self.kernel) not in (RBF, Laplace)
+            and lost_to_units(self.kernel, self.dictionary, basis.shape[1])
+        ):
+            self.warned = True
+            warn(
+                "The kernel matrix of dictionary has lost rank to rounding, as when "
+                "one column is far larger than another. Models are missing from the "
+                "class, so its bounds may be wrong. Standardise the columns."
+            )
 
     def _rounding_matters(self) -> bool:
         return self.rounding > 1e-8 * self.least_loss

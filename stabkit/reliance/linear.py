@@ -27,7 +27,7 @@ class LinearClass:
     Parameters
     ----------
     intercept : bool
-        Whether :math:`b_0` is free. Otherwise it is 0.
+        Whether :math:`w_0` is free. Otherwise it is 0.
 
     Examples
     --------

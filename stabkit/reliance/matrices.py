@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stabkit.inputs import Array, Data, Names, Table, aligned, as_table
+from stabkit.inputs import Array, Data, Names, Table, aligned, as_names, as_table
 from stabkit.kernels import check_symmetric
 
 EPS = float(np.finfo(np.float64).eps)
@@ -15,7 +15,7 @@ def symmetric_table(data: Data, name: str) -> Table:
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"{name} has shape {matrix.shape}. Pass a square matrix.")
     if columns is not None:
-        rows = list(table.index)
+        rows = list(as_names(table.index))
         if set(rows) == set(columns):
             matrix = matrix[[rows.index(label) for label in columns]]
         elif rows != list(range(len(rows))):

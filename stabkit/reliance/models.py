@@ -13,12 +13,14 @@ from stabkit.inputs import (
     Names,
     Table,
     aligned,
+    as_names,
     as_number,
     as_table,
     as_vector,
     column_names,
     labelled,
     row_index,
+    same_index,
 )
 from stabkit.kernels import Kernel, kernel_matrix
 
@@ -53,18 +55,22 @@ class LinearModel:
         coef, names = self.coef, row_index(self.coef)
         if isinstance(coef, Mapping):
             coef, names = list(coef.values()), tuple(coef)
+        intercept = self.intercept
+        if isinstance(intercept, np.ndarray) and intercept.size == 1:
+            # scikit-learn's shapes, when y was a table of one column.
+            coef, intercept = np.ravel(coef), intercept.item()
         if names is not None and len(set(names)) < len(names):
             raise ValueError("coef repeats a label. Give each column one coefficient.")
         object.__setattr__(
             self, "coef", labelled(as_vector(coef, "coef").copy(), names)
         )
-        object.__setattr__(self, "intercept", as_number(self.intercept, "intercept"))
+        object.__setattr__(self, "intercept", as_number(intercept, "intercept"))
 
-    def predict(self, X: Data) -> Array:
+    def predict(self, X: Data) -> Labelled:
         """One prediction for each row of X."""
         table = as_table(X)
         coef = coef_for(self, table.columns, table.values.shape[1])
-        return table.values @ coef + self.intercept
+        return labelled(table.values @ coef + self.intercept, table.index)
 
     def __repr__(self) -> str:
         coef = np.array2string(np.asarray(self.coef), precision=6, separator=", ")
@@ -78,7 +84,7 @@ def coef_for(model: LinearModel, columns: Names | None, width: int) -> Array:
     """The model's coefficients, in the order of these columns of X."""
     index, coef = row_index(model.coef), np.asarray(model.coef)
     places = Table(np.arange(width, dtype=np.float64)[None], columns)
-    order = aligned(places, None if index is None else tuple(index), len(coef))[0]
+    order = aligned(places, None if index is None else as_names(index), len(coef))[0]
     return coef[np.argsort(order)]
 
 
@@ -107,16 +113,37 @@ class KernelModel:
     dictionary: Array = field(repr=False)
     columns: Names | None = field(default=None, repr=False)
 
-    def predict(self, X: Data) -> Array:
+    def __post_init__(self) -> None:
+        table = as_table(self.dictionary, "dictionary")
+        coef, labels = as_vector(self.coef, "coef"), row_index(self.coef)
+        if len(coef) != len(table.values) or not (
+            labels is None or table.index is None or same_index(labels, table.index)
+        ):
+            raise ValueError(
+                "coef does not match dictionary. Pass one coefficient for each of its "
+                f"{len(table.values)} rows, in the same order."
+            )
+        columns = table.columns if self.columns is None else as_names(self.columns)
+        width = table.values.shape[1] if columns is None else len(columns)
+        for name, value in {
+            "coef": labelled(coef.copy(), labels),
+            "intercept": as_number(self.intercept, "intercept"),
+            "dictionary": aligned(table, columns, width, "dictionary").copy(),
+            "columns": columns,
+        }.items():
+            object.__setattr__(self, name, value)
+
+    def predict(self, X: Data) -> Labelled:
         """One prediction for each row of X."""
-        rows = aligned(as_table(X), self.columns, self.dictionary.shape[1])
+        table = as_table(X)
+        rows = aligned(table, self.columns, self.dictionary.shape[1])
         coef = np.asarray(self.coef)
         parts = [
             kernel_matrix(self.kernel, rows[start : start + 2048], self.dictionary)
             @ coef
             for start in range(0, len(rows), 2048)
         ]
-        return np.asarray(np.concatenate(parts) + self.intercept)
+        return labelled(np.concatenate(parts) + self.intercept, table.index)
 
 
 Model: TypeAlias = LinearModel | KernelModel
@@ -134,11 +161,18 @@ def squared_errors(model: Predictor, X: Data, y: Array, name: str) -> Array:
     columns, fitted = column_names(X), list(getattr(model, "feature_names_in_", ()))
     if columns and list(columns) != fitted and set(columns) == set(fitted):
         X = X[fitted]
-    output = predict(X)
+    index, output = row_index(X), predict(X)
     predictions = as_vector(output, f"the output of {name}")
     if len(predictions) != len(y):
         raise ValueError(
             f"{name} returned {len(predictions)} predictions for {len(y)} rows. "
             "It must return one for each row."
+        )
+    labels = row_index(output)
+    comparable = index is not None and labels is not None
+    if comparable and not same_index(index, labels) and labels.isin(index).all():
+        raise ValueError(
+            f"{name} returned the row labels of X in another order. End it with "
+            ".loc[X.index] to match rows by label, or .to_numpy() to match by position."
         )
     return (y - predictions) ** 2

@@ -113,7 +113,7 @@ def population_moments(cov: Data) -> Moments:
     if np.linalg.eigvalsh(covariance / np.outer(scale, scale))[0] < -1e-12:
         raise ValueError(
             "cov is not positive semidefinite, so no data has this covariance. "
-            "Check its entries, and compute them all from the same rows."
+            "Check its entries, and compute them all in float64 from the same rows."
         )
     columns = None if table.columns is None else table.columns[:-1]
     # The matrix came squared, so its root has only half the digits.

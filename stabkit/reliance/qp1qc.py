@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh, solve_triangular
 
-from stabkit.inputs import Array, Data, Table, aligned, as_number, as_vector, row_index
+from stabkit.inputs import (
+    Array,
+    Data,
+    Table,
+    aligned,
+    as_names,
+    as_number,
+    as_vector,
+    row_index,
+)
 from stabkit.reliance.matrices import cholesky_factor, symmetric_table
 
 
@@ -65,9 +74,16 @@ def solve_qp1qc(Q: Data, q: Data, M: Data, r: float) -> QP1QCSolution:
         raise ValueError(
             f"q has {len(linear)} entries but Q has {size} rows. Pass one for each row."
         )
-    if names is not None and row_index(q) is not None:
-        linear = aligned(Table(linear[None], tuple(q.index)), names, size, "q")[0]
-    factor = cholesky_factor(symmetric_table(M, "M"), names, size, "M")
+    penalty = symmetric_table(M, "M")
+    if row_index(q) is not None:
+        labels = as_names(q.index)
+        if names is None and penalty.columns not in (None, labels):
+            raise ValueError(
+                "The labels of q and M differ, and Q has none to match them to. "
+                "Pass Q as a DataFrame, or put q and M in the order of Q."
+            )
+        linear = aligned(Table(linear[None], labels), names, size, "q")[0]
+    factor = cholesky_factor(penalty, names, size, "M")
     r = as_number(r, "r", at_least=0)
 
     # With x = basis @ z, the ellipsoid becomes a ball.

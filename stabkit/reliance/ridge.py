@@ -1,5 +1,6 @@
 """The class of linear models under a norm limit."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,7 @@ class RidgeClass:
         M, symmetric and positive definite; by default the identity. A DataFrame is
         matched to the columns of X by name.
     intercept : bool
-        Whether :math:`b_0` is free, and outside the limit. Otherwise it is 0.
+        Whether :math:`w_0` is free, and outside the limit. Otherwise it is 0.
 
     Examples
     --------
@@ -51,6 +52,7 @@ class RidgeClass:
         if self.penalty is not None:
             table = symmetric_table(self.penalty, "penalty")
             cholesky_factor(table, None, len(table.values), "penalty")
+            object.__setattr__(self, "penalty", deepcopy(self.penalty))
 
 
 def ball_basis(model_class: RidgeClass, columns: Names | None, width: int) -> Array:

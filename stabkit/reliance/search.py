@@ -149,17 +149,17 @@ def _next_weight(
     if members.holds(low.point):
         return newton
 
-    def miss(trial: Trial) -> float:
-        """0 where the loss is max_loss, and nearly linear in the weight."""
+    def progress(trial: Trial) -> float:
+        """1 where the loss is max_loss, and nearly proportional to the weight."""
         spent = max(trial.point.loss - members.best.loss, EPS * members.room)
-        return math.sqrt(members.room / spent) - 1
+        return math.sqrt(members.room / spent)
 
-    secant, misses = math.nan, [miss(trial) for trial in trials]
+    secant, misses = math.nan, [progress(trial) - 1 for trial in trials]
     if len(trials) > 1 and misses[-1] != misses[-2]:
         run = trials[-1].weight - trials[-2].weight
         secant = trials[-1].weight - misses[-1] * run / (misses[-1] - misses[-2])
     if math.isinf(high.weight):
-        scaled = low.weight / (miss(low) + 1)
+        scaled = low.weight / progress(low)
         reach = min(secant, 10 * scaled) if secant > low.weight else scaled
         return max(newton, _crossing(low, high), reach)
     # The secant is fast where the loss is smooth, and the tangents where it jumps.

@@ -81,7 +81,8 @@ def model_reliance(
     Parameters
     ----------
     model : callable or model with ``.predict``
-        It gets a DataFrame, with the same dtypes, if X is one. A `LinearModel` costs
+        It gets a DataFrame, with the same dtypes, if X is one. It must predict from a
+        row's columns alone, as switched rows have no labels. A `LinearModel` costs
         O(n) (Proposition 15); any other model predicts every pair, in blocks.
     X : n by d array, nested list or DataFrame
         A DataFrame may hold text or categories, if the model takes them.
@@ -90,7 +91,7 @@ def model_reliance(
         For an additive model, the basis columns of one variable.
     permutations : int, optional
         Estimate e_switch from this many random permutations, at n predictions each.
-        None leaves a row in place, so the estimate is unbiased for the all-pairs value.
+        No row keeps its place, so the estimate is unbiased for the all-pairs value.
     rng : seed or numpy Generator, optional
         For the permutations.
     max_pairs : float
@@ -129,6 +130,7 @@ def model_reliance(
             pairs = random_pairs(n, size, permutations, as_generator(rng))
             count = n * permutations
         e_orig = float(squared_errors(model, X.copy(), target, "model").mean())
+        _check_rows_stand_alone(model, X, target, e_orig)
         e_switch = (
             math.fsum(
                 squared_errors(
@@ -166,13 +168,28 @@ def _linear_losses(
     return e_orig, e_orig + 2 * float(part @ (part + residual)) / (len(y) - 1)
 
 
+def _check_rows_stand_alone(model: Predictor, X: Data, y: Array, e_orig: float) -> None:
+    """Switching drops the rows' labels and their order, so the model must not mind."""
+    backwards = np.arange(len(y))[::-1]
+    try:
+        unswitched = _switched(X, [], backwards, backwards)
+        loss = squared_errors(model, unswitched, y[backwards], "model").mean()
+    except (AttributeError, KeyError) as error:
+        error.add_note("Switched rows have no labels. Move the index into a column.")
+        raise
+    if abs(loss - e_orig) > 1e-4 * e_orig + 1e-10 * y.var():
+        warn(
+            "model predicts differently when the rows are reordered and lose their "
+            "labels, so its reliance is doubtful. Move what it needs from the index or "
+            "from other rows into columns, and switch off any randomness."
+        )
+
+
 def _as_model_input(X: Data, allow_missing: bool) -> Data:
     """A DataFrame as it is, and anything else as float64."""
     try:
         if not hasattr(X, "iloc") or X.ndim != 2:
-            if allow_missing:
-                return np.asarray(X, dtype=np.float64).reshape(len(X), -1)
-            return as_table(X).values
+            return as_table(X, allow_missing=allow_missing).values
         for j, label in enumerate(() if allow_missing else X.columns):
             column = X.iloc[:, [j]]
             if column.dtypes.iloc[0].kind in "biuf":

@@ -15,6 +15,7 @@ from stabkit.inputs import (
     as_table,
     as_vector,
     row_index,
+    same_index,
 )
 from stabkit.kernels import Kernel, kernel_matrix
 from stabkit.stability.factors import EPS, TOLERANCE, warn_if_doubtful
@@ -105,7 +106,7 @@ def other_interpolant(
             f"centres has {len(Z)} rows but amounts has {len(a)}. "
             "Pass one amount for each centre."
         )
-    if not (labels is None or points.index is None or labels.equals(points.index)):
+    if not (labels is None or points.index is None or same_index(labels, points.index)):
         raise ValueError(
             "The indexes of centres and amounts disagree. "
             "Pass amounts.loc[centres.index], or amounts.to_numpy()."

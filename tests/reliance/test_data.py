@@ -115,7 +115,9 @@ def test_frames_align_by_name_and_results_keep_their_labels():
         assert ends(result) == pytest.approx(ends(expected))
         assert isinstance(result.upper.model.coef, pd.Series)
         predictions = expected.upper.model.predict(X)
-        assert result.upper.model.predict(frame[other]) == pytest.approx(predictions)
+        labelled = result.upper.model.predict(frame[other])
+        assert labelled.index.equals(frame.index)
+        assert labelled.to_numpy() == pytest.approx(predictions)
     cov = frame.assign(y=y).cov()
     expected = population_class_reliance(
         RidgeClass(1, penalty.to_numpy()), cov.to_numpy(), 1, epsilon=0.3
@@ -224,3 +226,28 @@ def test_bad_input(model_class, change, message):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_class_keeps_its_own_copy_of_its_matrix():
+    X, y = sample()
+    matrix = np.eye(3)
+    classes = RidgeClass(1.0, matrix), KernelClass(RBF(1.0), matrix, 1.0, 0.0)
+    before = [span(model_class, X, y) for model_class in classes]
+    matrix *= 3
+    assert [span(model_class, X, y) for model_class in classes] == before
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_vast_norm_limit_on_timestamps_gives_the_linear_class(intercept):
+    X, y = sample()
+    X = X * [1, 3e7, 1] + [0, 1.7e9, 0]
+    found = span(RidgeClass(1e12, intercept=intercept), X, y, epsilon=1e-6)
+    assert found == pytest.approx(span(LinearClass(intercept), X, y, epsilon=1e-6))
+
+
+def test_a_missing_column_label_matches_itself():
+    X, y = sample()
+    frame = pd.DataFrame(X, columns=[1.5, np.nan, 2.5])
+    model = reliance_table(LinearClass(), frame, y, epsilon=0.1)[1.5].best_model
+    predictions = model.predict(frame.iloc[:, ::-1]).to_numpy()
+    assert predictions == pytest.approx(model.predict(X))

@@ -1,12 +1,14 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import chi2_kernel, rbf_kernel
 
 from stabkit import (
     RBF,
     KernelClass,
+    KernelModel,
     Laplace,
     Linear,
     NumericalWarning,
@@ -124,3 +126,35 @@ def test_size_limits():
     with pytest.raises(ValueError, match="max_centres"):
         KernelClass(RBF(1), X, 1, 0)
     assert KernelClass(RBF(1), X, 1, 0, max_centres=5001).max_centres == 5001
+
+
+@pytest.mark.parametrize(
+    ("kernel", "middle", "spread"),
+    [(Linear(), 1.7e9, 1e6), (Polynomial(2), 6e4, 2e4), (Polynomial(3), 1.7e9, 1e6)],
+)
+def test_models_lost_to_a_large_column_are_reported(kernel, middle, spread):
+    X, y = wavy(60)
+    raw = X * [1, spread] + [0, middle]
+    with pytest.warns(NumericalWarning, match="lost rank.*Standardise"):
+        model_class_reliance(KernelClass(kernel, raw, 10, 0), raw, y, 0, epsilon=0.1)
+    # A matrix that is singular by nature is no cause for alarm, even with a vast limit.
+    model_class = KernelClass(kernel, X, 1e9, 0)
+    result = model_class_reliance(model_class, X, y, 0, epsilon=0.1)
+    check_witnesses(result, model_class, X, y, [0])
+
+
+def test_a_kernel_that_needs_writable_arrays():
+    X, y = sample()
+    model_class = KernelClass(chi2_kernel, X[:6] ** 2, 3.0, 1.0)
+    result = model_class_reliance(model_class, X**2, y, 1, epsilon=0.3)
+    check_witnesses(result, model_class, X**2, y, [1])
+
+
+def test_a_kernel_model_made_by_hand_matches_columns_by_name():
+    frame = pd.DataFrame(sample()[0], columns=list("abc"))
+    expected = rbf_kernel(frame, frame[:2], gamma=0.5) @ [1, 2]
+    model = KernelModel([1, 2], 0, RBF(1.0), frame[:2])
+    assert model.predict(frame[list("cba")]).to_numpy() == pytest.approx(expected)
+    for coef in ([1, 2, 3], pd.Series([2, 1], [1, 0])):
+        with pytest.raises(ValueError, match="coef does not match dictionary"):
+            KernelModel(coef, 0, RBF(1.0), frame[:2])

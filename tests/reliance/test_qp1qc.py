@@ -87,3 +87,9 @@ def test_labelled_arguments_align_by_name():
 def test_bad_input(change, message):
     with pytest.raises(ValueError, match=message):
         solve_qp1qc(**{"Q": np.eye(2), "q": [1, 1], "M": np.eye(2), "r": 1} | change)
+
+
+def test_labels_that_disagree_are_refused_when_q_alone_cannot_be_placed():
+    M = pd.DataFrame(np.diag([1, 2]), list("ab"), list("ab"))
+    with pytest.raises(ValueError, match="labels of q and M differ"):
+        solve_qp1qc(np.eye(2), pd.Series({"b": 1, "a": 2}), M, 1)

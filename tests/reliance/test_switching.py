@@ -95,7 +95,7 @@ def test_named_coefficients_follow_their_columns():
     X, y = sample()
     frame = pd.DataFrame(X, columns=list("abc"))
     model = LinearModel({"b": 2, "c": 3, "a": 1}, 0.5)
-    assert model.predict(frame) == pytest.approx(X @ [1, 2, 3] + 0.5)
+    assert model.predict(frame).to_numpy() == pytest.approx(X @ [1, 2, 3] + 0.5)
     expected = losses(lambda X: X @ [1, 2, 3] + 0.5, X, y, [1])
     assert pair(model_reliance(model, frame, y, "b")) == pytest.approx(expected)
 
@@ -148,3 +148,60 @@ def test_a_perfect_fit_warns():
 def test_bad_model(model, error, message):
     with pytest.raises(error, match=message):
         model_reliance(model, *sample(), 0)
+
+
+@pytest.fixture
+def labelled_sample():
+    X, y = sample()
+    return pd.DataFrame(X, columns=list("abc"), index=range(100, 100 + len(X))), y
+
+
+def test_an_output_in_another_row_order_is_refused_and_the_cure_works(labelled_sample):
+    frame, y = labelled_sample
+
+    def by_segment(X):
+        return pd.concat([part.a + part.b for _, part in X.groupby(X.c > 0)])
+
+    with pytest.raises(ValueError, match="another order"):
+        model_reliance(by_segment, frame, y, "a")
+    expected = losses(lambda X: X[:, 0] + X[:, 1], frame.to_numpy(), y, [0])
+    for model in (
+        lambda X: by_segment(X).loc[X.index],
+        lambda X: pd.Series((X.a + X.b).to_numpy()),
+    ):
+        assert pair(model_reliance(model, frame, y, "a")) == pytest.approx(expected)
+
+
+def test_a_model_that_needs_more_than_a_row_s_columns_is_noticed(labelled_sample):
+    frame, y = labelled_sample
+    for model in (
+        lambda X: X.a + frame.b.reindex(X.index, fill_value=0),
+        lambda X: X.a.shift(fill_value=0),
+    ):
+        with pytest.warns(NumericalWarning, match="reordered and lose their labels"):
+            model_reliance(model, frame, y, "a")
+    with pytest.raises(KeyError, match="Move the index into a column"):
+        model_reliance(lambda X: frame.b.loc[X.index], frame, y, "a")
+
+
+def test_masked_values_reach_the_model_as_missing():
+    X, y = sample()
+    X[3, 1] = -999
+    filled = np.where(X == -999, 0, X)
+    result = model_reliance(
+        lambda X: np.nansum(X, axis=1),
+        np.ma.masked_equal(X, -999),
+        y,
+        0,
+        allow_missing=True,
+    )
+    assert pair(result) == pytest.approx(
+        losses(lambda X: X.sum(axis=1), filled, y, [0])
+    )
+
+
+def test_a_regression_on_a_one_column_target_converts():
+    X, y = sample()
+    fit = LinearRegression().fit(X, y[:, None])
+    model = LinearModel(fit.coef_, fit.intercept_)
+    assert model.predict(X) == pytest.approx(fit.predict(X)[:, 0])
