@@ -85,13 +85,12 @@ class Kernel:
             self.start()
         self.require(setup)
         self.require(f"{WATCH}.start()")
-        outcome = self.execute(code, self.timeout)
+        outcome = self.execute(code, self.timeout, f"{WATCH}.final_number()")
         if self.manager is None:
             return outcome
-        calls, value = self.require("", expression=f"{WATCH}.stop()")
-        if calls:
+        if calls := self.require("", expression=f"{WATCH}.stop()"):
             return Outcome("used stabkit", f"called {calls[0]}")
-        return Outcome(outcome.status, outcome.detail, value)
+        return outcome
 
     def require(self, code: str, expression: str = "None"):
         """Run code that is not the student's. If it fails, no mark can be trusted."""

@@ -4,6 +4,8 @@ It watches which code runs, not which names are used, so no import or alias hide
 call. It records rather than raises, so no `except` hides one either.
 """
 
+import math
+import numbers
 import sys
 import threading
 
@@ -34,10 +36,16 @@ def start() -> None:
     sys.setprofile(note_call)
 
 
-def stop() -> tuple[list[str], float | None]:
-    """The solver that the last cell called, if any, and the number it ended with."""
+def stop() -> list[str]:
+    """The solver that was called since the start, if any."""
     sys.setprofile(None)
     threading.setprofile(None)
+    return list(calls)
+
+
+def final_number() -> float | None:
+    """The number that the cell ended with, if any. One that is not finite is 0."""
     value = get_ipython().last_execution_result.result
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return list(calls), float(value) if is_number else None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return None
+    return float(value) if math.isfinite(value) else 0.0
