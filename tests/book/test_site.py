@@ -83,7 +83,7 @@ def check_maths(page):
     prose = page.evaluate(
         """() => {
             const article = document.querySelector("article, main").cloneNode(true);
-            const typeset = article.querySelectorAll("pre, code, script, .math");
+            const typeset = article.querySelectorAll("pre, code, script, .math, .sig");
             typeset.forEach(element => element.remove());
             return article.textContent;
         }"""
