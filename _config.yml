@@ -35,6 +35,8 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [sliders.js]
+    # A second header would repeat the search box, and take over the phone's menu.
+    html_theme_options: { navbar_persistent: [] }
     html_context: { default_mode: auto }
     myst_heading_anchors: 3
     nb_ipywidgets_js: {}
@@ -43,6 +45,7 @@ sphinx:
     nb_merge_streams: true
     nb_code_prompt_show: Show the plotting code
     nb_code_prompt_hide: Hide the plotting code
+    default_role: literal
     autodoc_typehints: none
     bibtex_default_style: plain
     bibtex_reference_style: author_year

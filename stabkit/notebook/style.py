@@ -31,7 +31,8 @@ def panels(count: int = 1) -> tuple[Figure, Any]:
 
     Returns
     -------
-    The figure, and its axes: one, or a list of `count`.
+    tuple
+        The figure and its axes: one, or a list of `count`.
 
     Examples
     --------

@@ -36,13 +36,12 @@ def model_class_reliance(
 
     .. math::
 
-        [\text{MCR}_-, \text{MCR}_+] = [\min, \max]\
+        [\text{MCR}_-, \text{MCR}_+] = [\min_f, \max_f]\
         \frac{e_\text{switch}(f)}{e_\text{orig}(f)}
-        \quad\text{over } f \text{ in the class with }
-        e_\text{orig}(f) \le \text{max\_loss}
 
-    The losses are those of `model_reliance`, over all pairs of rows. Reliance
-    describes models: it is not a causal effect.
+    Here f is any model in the class whose e_orig is at most `max_loss`. The losses are
+    those of `model_reliance`, over all pairs of rows. Reliance describes models: it is
+    not a causal effect.
 
     Parameters
     ----------

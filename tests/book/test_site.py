@@ -115,6 +115,13 @@ def test_page(visit, path, screen):
     assert opened.faults == []
 
 
+def test_a_phone_can_open_the_contents(visit):
+    page = visit(PAGES[0], "phone").page
+    page.locator(".primary-toggle:visible").tap()
+    page.get_by_role("link", name="8. Double descent").tap(timeout=10_000)
+    expect(page.locator("article h1")).to_contain_text("Double descent")
+
+
 def test_every_chapter_is_in_the_contents():
     assert [page for page in PAGES if page in CHAPTER_PAGES] == CHAPTER_PAGES
 
