@@ -105,6 +105,12 @@ class KernelModel:
         D, with its columns in the order of `columns`.
     columns : tuple or None
         The column names of X, if it had any.
+
+    Examples
+    --------
+    >>> from stabkit import RBF
+    >>> KernelModel([2.0], 1.0, RBF(1.0), [[0.0]]).predict([[0.0], [9.0]])
+    array([3., 1.])
     """
 
     coef: Labelled = field(repr=False)

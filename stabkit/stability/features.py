@@ -78,7 +78,11 @@ def _svd(F: Array) -> tuple[Array, Array, Array, Array, int]:
     if rank == len(s) and balanced[-1] / balanced[0] > 100 * s[-1] / s[0]:
         U, s, V = _jacobi_svd(F)
         relative = EPS * balanced[0] / balanced[-1]
-        return U, s, V, np.minimum(error, relative * s), rank
+        # That misses large columns that cancel exactly and leave their rounding beside
+        # small ones. So also see what a change in the last digit does.
+        signs = np.random.default_rng(0).choice([-1, 1], F.shape)
+        felt = np.abs(_jacobi_svd(F * (1 + 2 * EPS * signs))[1] - s)
+        return U, s, V, np.minimum(error, np.maximum(relative * s, felt)), rank
     return U[:, :rank], s[:rank], Vt[:rank].T, error[:rank], resolved
 
 

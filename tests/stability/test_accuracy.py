@@ -132,3 +132,14 @@ def test_a_warning_says_when_only_the_norm_is_doubtful():
     with pytest.warns(NumericalWarning, match="but no prediction or residual"):
         loo = leave_one_out(X, y, kernel, ridge=1e-8)
     assert_allclose(loo.residuals, refit(X, y, kernel, 1e-8).residuals, rtol=1e-6)
+
+
+def test_large_columns_that_cancel_beside_small_ones_are_warned_of():
+    # A large column's products with a one-hot set sum to the column itself.
+    rng = np.random.default_rng(0)
+    units = rng.standard_normal((16, 3)) * [1e-7, 1, 1e7]
+    X, y = np.hstack([units, np.eye(3)[np.arange(16) % 3]]), rng.standard_normal(16)
+    with pytest.warns(NumericalWarning, match="badly scaled columns"):
+        residuals = leave_one_out(X, y, Polynomial(2)).residuals
+    exact = refit(X, y, Polynomial(2)).residuals
+    assert np.abs(residuals - exact).max() < 0.1 * np.abs(exact).max()
