@@ -47,5 +47,6 @@ sphinx:
     nb_code_prompt_hide: Hide the plotting code
     default_role: literal
     autodoc_typehints: none
+    napoleon_attr_annotations: false
     bibtex_default_style: plain
     bibtex_reference_style: author_year

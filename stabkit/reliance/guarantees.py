@@ -27,9 +27,9 @@ def loss_bound(
 ) -> float:
     r"""B_ind, the most that any model in the class can lose on one row (chapter 13).
 
-    Predictions lie within :math:`s = \sqrt{\text{feature\_bound} \cdot
-    \text{max\_squared\_norm}}` of :math:`\mu`, which is 0 for a ridge class (Lemma 17)
-    and the offset for a kernel class (Lemma 18). So the loss is at most
+    With s the square root of `feature_bound` times `max_squared_norm`, predictions lie
+    within s of :math:`\mu`, which is 0 for a ridge class (Lemma 17) and the offset for
+    a kernel class (Lemma 18). So the loss is at most
 
     .. math:: \max\big((y_\min - (\mu + s))^2,\ (y_\max - (\mu - s))^2\big)
 

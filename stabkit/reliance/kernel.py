@@ -27,7 +27,7 @@ class KernelClass:
     .. math::
 
         f(x) = \text{offset} + \sum_{t=1}^R k(x, D_t)\, a_t,
-        \qquad a^\top K_D\, a \le \text{max\_squared\_norm}
+        \qquad a^\top K_D\, a \le r
 
     With `RBF`, all n(n - 1) switched pairs cost :math:`O(n R^2)`. Any other kernel
     visits each pair, so `model_class_reliance` applies its `max_pairs`.
@@ -41,7 +41,7 @@ class KernelClass:
         rounding are left out, with a warning if the answer leans on directions almost
         as thin. A DataFrame is matched to the columns of X by name.
     max_squared_norm : float
-        At least 0.
+        r, at least 0.
     offset : float
         Fixed beforehand, usually at the mean of y on the training rows.
     max_centres : int

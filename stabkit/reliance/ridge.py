@@ -18,7 +18,7 @@ from stabkit.reliance.problem import Problem, Product, diagonalise
 class RidgeClass:
     r"""Linear models whose coefficients lie in an ellipsoid (chapters 13 and 14).
 
-    .. math:: f(x) = w_0 + x^\top w, \qquad w^\top M w \le \text{max\_squared\_norm}
+    .. math:: f(x) = w_0 + x^\top w, \qquad w^\top M w \le r
 
     The limit keeps the range finite when columns are collinear. It depends on the
     columns' units, so standardise them or put their scales into M.
@@ -26,7 +26,7 @@ class RidgeClass:
     Parameters
     ----------
     max_squared_norm : float
-        At least 0.
+        r, at least 0.
     penalty : d by d matrix, optional
         M, symmetric and positive definite; by default the identity. A DataFrame is
         matched to the columns of X by name.

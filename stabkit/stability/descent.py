@@ -84,9 +84,9 @@ def gradient_descent(
     steps : int
         The number of steps to take.
     step_size : float, optional
-        By default 1 / L, where L bounds the curvature of every batch's loss:
-        :math:`L = 2 \min(\|X\|^2 / |B|, \max_i \|x_i\|^2)`. Any step size below
-        2 / L is safe.
+        By default 1 / L, where L bounds the curvature of every batch's loss: it is
+        twice the lesser of :math:`\|X\|^2 / |B|` and :math:`\max_i \|x_i\|^2`. Any step
+        size below 2 / L is safe.
     start : array, list or Series, optional
         The first weights, zero by default. A Series is matched by column name.
     batch_size : int, optional
