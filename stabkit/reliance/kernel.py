@@ -87,7 +87,7 @@ class KernelStudy:
         if type(self.kernel) is not RBF:
             check_pairs(rows.count, max_pairs, "Use the RBF kernel or fewer rows")
         table = as_table(model_class.dictionary, "dictionary")
-        self.dictionary = aligned(table, rows.columns, rows.width, "dictionary").copy()
+        self.dictionary = aligned(table, rows.columns, rows.width, "dictionary")
         self.centre_labels = table.index
         if rows.columns is None:
             self.columns = table.columns

@@ -131,15 +131,11 @@ def model_reliance(
             count = n * permutations
         e_orig = float(squared_errors(model, X.copy(), target, "model").mean())
         _check_rows_stand_alone(model, X, target, e_orig)
-        e_switch = (
-            math.fsum(
-                squared_errors(
-                    model, _switched(X, found, i, j), target[i], "model"
-                ).sum()
-                for i, j in pairs
-            )
-            / count
+        totals = (
+            squared_errors(model, _switched(X, found, i, j), target[i], "model").sum()
+            for i, j in pairs
         )
+        e_switch = math.fsum(totals) / count
 
     if e_orig <= 1e-20 * target.var() + 1e-30 * float(target @ target) / n:
         warn(
