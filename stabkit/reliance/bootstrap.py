@@ -17,7 +17,7 @@ from stabkit.reliance.mcr import (
 from stabkit.reliance.models import Predictor
 from stabkit.reliance.pairs import MAX_PAIRS
 from stabkit.reliance.rows import Rows
-from stabkit.reliance.search import LOWER, UPPER, find_bound
+from stabkit.reliance.search import LOWER, UPPER, find_bound, find_end
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +105,11 @@ def bootstrap_interval(
     target, values = rows.target(y), rows.checked()
     found = positions(group, rows.columns, rows.width)
     # A fault in the whole sample should not be blamed on a resample.
-    study_rows(model_class, rows, target, max_pairs)
+    whole = study_rows(model_class, rows, target, max_pairs).problem(found)
     errors = reference_errors(reference, X, rows, target)
+    # Only a witness shows whether rounding shapes the class, and resamples make none.
+    for sign in (LOWER, UPPER):
+        find_end(whole, float(errors.mean()) + epsilon, sign)
 
     generator = as_generator(rng)
     bounds, collinear = np.empty((2, resamples)), set[int]()

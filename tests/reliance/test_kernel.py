@@ -14,6 +14,7 @@ from stabkit import (
     NumericalWarning,
     Polynomial,
     RidgeClass,
+    bootstrap_interval,
     model_class_reliance,
     reliance_table,
 )
@@ -87,6 +88,23 @@ def test_one_warning_when_rounding_decides_the_norm():
     with pytest.warns(NumericalWarning, match="nearly singular") as caught:
         reliance_table(KernelClass(RBF(3.0), X[:100], 1e10, 0.0), X, y, epsilon=0.05)
     assert sum("nearly singular" in str(w.message) for w in caught) == 1
+
+
+def test_the_bootstrap_gives_that_warning_too():
+    X, y = wavy(120)
+    model_class = KernelClass(RBF(1.0), X[:100], 30.0, 0.0)
+    with pytest.warns(NumericalWarning, match="nearly singular") as caught:
+        bootstrap_interval(
+            model_class,
+            X,
+            y,
+            0,
+            epsilon=0.05,
+            reference=lambda X: X[:, 0] * X[:, 1],
+            resamples=3,
+            rng=0,
+        )
+    assert len(caught) == 1
 
 
 def test_a_linear_kernel_gives_the_ridge_class():
