@@ -17,7 +17,8 @@ FOLDING_TAGS = {"hide-input", "remove-input"}
 
 
 def read(path: Path) -> nbformat.NotebookNode:
-    return nbformat.read(path, as_version=4)
+    notebook: nbformat.NotebookNode = nbformat.read(path, as_version=4)
+    return notebook
 
 
 def prose(path: Path) -> str:

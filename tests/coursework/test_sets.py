@@ -86,7 +86,7 @@ switch_by_pairs = lambda *arguments: borrowed(*arguments).e_switch
         "solver",
         """
 from concurrent.futures import ThreadPoolExecutor
-from stabkit.reliance import qp1qc
+from stabkit.reliance.search import qp1qc
 def minimise_in_ellipsoid(*problem):
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(qp1qc.solve_qp1qc, *problem).result()

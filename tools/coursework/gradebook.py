@@ -144,7 +144,7 @@ def grade(folder: Path, source: Path, grades: Path, timeout: float = TIMEOUT) ->
 
     for submission in submissions:
         marks = Marks()
-        if submission.notebook:
+        if submission.problem_set and submission.notebook:
             marks = mark(submission.problem_set, submission.notebook, timeout)
         if submission.flag:
             marks.flag(submission.flag, submission.detail)

@@ -8,10 +8,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 MEMORY_LIMIT = 2 * 2**30
 PATIENCE = 120  # seconds for our own code, however busy the machine
@@ -37,7 +39,7 @@ class Kernel:
     def __init__(self, folder: Path, timeout: float) -> None:
         self.folder, self.timeout = folder, timeout
         self.history: list[str] = []
-        self.manager: KernelManager | None = None
+        self.running = False
 
     def start(self) -> None:
         self.manager = KernelManager(
@@ -46,6 +48,7 @@ class Kernel:
             transport="ipc",
             connection_file=str(self.folder / "kernel.json"),
         )
+        self.running = True
         self.manager.start_kernel(
             cwd=self.folder / "work",
             env=os.environ | {"IPYTHONDIR": str(self.folder / "ipython")},
@@ -55,24 +58,25 @@ class Kernel:
         self.client = self.manager.client()
         self.client.start_channels(hb=False)
         self.client.wait_for_ready(PATIENCE)
+        assert isinstance(self.manager.provisioner, LocalProvisioner)
         self.process = psutil.Process(self.manager.provisioner.pid)
         self.require(LOAD_WATCH)
         for code in self.history:
             self.execute(code, PATIENCE)
-            if self.manager is None:
+            if not self.running:
                 raise RuntimeError(
                     "the cells that ran before a crash did not run again"
                 )
 
     def close(self) -> None:
-        if self.manager is not None:
+        if self.running:
             self.client.stop_channels()
             self.manager.shutdown_kernel(now=True)
-            self.manager = None
+            self.running = False
 
     def run(self, code: str) -> Outcome:
         """Run a cell. A kernel that was lost is first brought back to where it was."""
-        if self.manager is None:
+        if not self.running:
             self.start()
         outcome = self.execute(code, self.timeout)
         if outcome.status in ("ok", "error"):
@@ -81,18 +85,18 @@ class Kernel:
 
     def check(self, setup: str, code: str) -> Outcome:
         """Run `setup`, and then a check during which stabkit's solvers are barred."""
-        if self.manager is None:
+        if not self.running:
             self.start()
         self.require(setup)
         self.require(f"{WATCH}.start()")
         outcome = self.execute(code, self.timeout, f"{WATCH}.final_number()")
-        if self.manager is None:
+        if not self.running:
             return outcome
-        if calls := self.require("", expression=f"{WATCH}.stop()"):
-            return Outcome("used stabkit", f"called {calls[0]}")
+        if solver := self.require("", expression=f"{WATCH}.stop()"):
+            return Outcome("used stabkit", f"called {solver}")
         return outcome
 
-    def require(self, code: str, expression: str = "None"):
+    def require(self, code: str, expression: str = "None") -> object:
         """Run code that is not the student's. If it fails, no mark can be trusted."""
         outcome = self.execute(code, PATIENCE, expression)
         if outcome.status != "ok":
@@ -132,7 +136,7 @@ class Kernel:
         return Outcome("timed out", f"still running after {seconds:g} s")
 
 
-def read_reply(content: dict) -> Outcome:
+def read_reply(content: dict[str, Any]) -> Outcome:
     if content["status"] == "ok":
         content = content["user_expressions"]["value"]
     if content["status"] == "ok":

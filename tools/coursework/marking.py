@@ -103,7 +103,7 @@ def run_cells(
         if known and is_check(known):
             outcome = kernel.check(setup, cell.source)
             earned[name] = points(cell) if outcome.status == "ok" else 0.0
-            if outcome.status == "ok" and outcome.value is not None:
+            if outcome.status == "ok" and isinstance(outcome.value, int | float):
                 # nbgrader's rule for part marks: a check may end with a number.
                 earned[name] = min(max(outcome.value, 0.0), points(cell))
         else:

@@ -35,7 +35,8 @@ class CourseworkError(ValueError):
 
 def read_notebook(path: Path) -> NotebookNode:
     try:
-        notebook = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
+        text = path.read_text("utf-8-sig")
+        notebook: NotebookNode = nbformat.reads(text, as_version=4)
         # Editors bend the schema harmlessly, so ask only for what marking reads.
         for cell in notebook.cells:
             cell_name(cell)
@@ -56,7 +57,7 @@ def is_check(cell: NotebookNode) -> bool:
 
 
 def is_written(cell: NotebookNode) -> bool:
-    return is_task(cell) or (is_grade(cell) and is_solution(cell))
+    return bool(is_task(cell) or (is_grade(cell) and is_solution(cell)))
 
 
 def points(cell: NotebookNode) -> float:

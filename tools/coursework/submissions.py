@@ -73,7 +73,7 @@ def choose(
 
 def find_submissions(folder: Path, sets: list[ProblemSet]) -> Iterator[Submission]:
     """One entry for each student and set. A student is a subfolder, or a loose file."""
-    students = defaultdict(list)
+    students: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(folder.iterdir()) if folder.is_dir() else []:
         if path.name.startswith((".", "__MACOSX")):
             continue
@@ -90,7 +90,8 @@ def find_submissions(folder: Path, sets: list[ProblemSet]) -> Iterator[Submissio
     # nbgrader adds the timestamp when it collects.
     expected = {"timestamp.txt"} | {p.name for s in sets for p in s.support_files}
     for student, files in students.items():
-        found, strays = defaultdict(dict), []
+        found: dict[str, dict[Path, NotebookNode | None]] = defaultdict(dict)
+        strays = []
         for path in files:
             notebook = None
             if ".ipynb" in path.name.lower():

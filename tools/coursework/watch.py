@@ -8,22 +8,31 @@ import math
 import numbers
 import sys
 import threading
+from types import FrameType
 
 from IPython import get_ipython
 
-SOLVERS = ("stabkit.stability.", "stabkit.reliance.")
+# Students may evaluate a kernel and draw. The rest of stabkit counts as a solver.
+ALLOWED = (
+    "stabkit.kernels",
+    "stabkit.notebook",
+    "stabkit._data",
+    "stabkit._numerics.distances",
+    "stabkit._numerics.linalg",
+)
 calls: list[str] = []
 
 # A stray exit() would stop the kernel during the next cell, which would get the blame.
 get_ipython().ask_exit = lambda: None
 
 
-def note_call(frame, event, _argument) -> None:
+def note_call(frame: FrameType, event: str, _argument: object) -> None:
     if event != "call" or calls:
         return
-    if str(frame.f_globals.get("__name__")).startswith(SOLVERS):
+    module = str(frame.f_globals.get("__name__"))
+    if module.startswith("stabkit.") and not module.startswith(ALLOWED):
         # Importing stabkit runs module and class bodies, and what those call.
-        caller = frame
+        caller: FrameType | None = frame
         while caller and caller.f_code.co_name != "_find_and_load":
             caller = caller.f_back
         if caller is None:
@@ -36,11 +45,11 @@ def start() -> None:
     sys.setprofile(note_call)
 
 
-def stop() -> list[str]:
+def stop() -> str | None:
     """The solver that was called since the start, if any."""
     sys.setprofile(None)
     threading.setprofile(None)
-    return list(calls)
+    return calls[0] if calls else None
 
 
 def final_number() -> float | None:

@@ -10,6 +10,8 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from sphinx.application import Sphinx
 
+from tools.site_extension.markup import required
+
 INLINE_FRAME = re.compile(r"data:image/webp;base64,([A-Za-z0-9+/=]+)")
 SUMMARY = re.compile(r"<summary>.*?</summary>")
 
@@ -40,10 +42,11 @@ def finish_page(
     for picture in soup.select(".stabkit-figure"):
         gather_figure(soup, picture)
     for numbers in soup.select(".cell:has(> .folded-code) .stabkit-folded"):
-        numbers.append(numbers.find_parent(class_="cell").details)
+        cell = required(numbers.find_parent(class_="cell"))
+        numbers.append(required(cell.details))
     for anchor in soup.select("p > a[id]:not([href]):first-child"):
         # A link then lands on the whole result, and can light it up.
-        box = anchor.find_parent(["blockquote", "li"]) or anchor.parent
+        box = anchor.find_parent(["blockquote", "li"]) or required(anchor.parent)
         if anchor.previous_sibling is None and not box.has_attr("id"):
             box["id"] = anchor.extract()["id"]
     for tag in soup.select("p > small, figcaption > small"):
@@ -83,19 +86,21 @@ def keep_punctuation(soup: BeautifulSoup, formula: Tag) -> None:
 
 def label_fold(fold: Tag) -> None:
     """Name folded code by its opening comment, as JupyterLab does."""
-    comment = fold.pre.get_text().partition("\n")[0]
+    comment = required(fold.pre).get_text().partition("\n")[0]
     fold.attrs = {"class": "folded-code"}
-    fold.summary.attrs = {}
-    fold.summary.string = comment[2:] if comment.startswith("# ") else "Code"
+    summary = required(fold.summary)
+    summary.attrs = {}
+    summary.string = comment[2:] if comment.startswith("# ") else "Code"
 
 
 def gather_figure(soup: BeautifulSoup, picture: Tag) -> None:
     """Put the picture and its caption in one figure, ahead of the folded code."""
-    cell = picture.find_parent(class_="cell")
-    output = picture.find_parent(class_="cell_output")
+    cell = required(picture.find_parent(class_="cell"))
+    output = required(picture.find_parent(class_="cell_output"))
+    wrapper = required(picture.find_parent(class_="output"))
     figure = soup.new_tag("figure")
     cell.insert_before(figure)
-    figure.append(picture.find_parent(class_="output").extract().div)
+    figure.append(required(wrapper.extract().div))
     if not output.find(class_="output"):
         output.decompose()
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from bs4 import BeautifulSoup, Tag
 from sphinx.application import Sphinx
 
+from tools.site_extension.markup import required
+
 LEFT_OUT = (
     ".cell, .highlight, .stabkit-figure, .equation-number, .headerlink, "
     ".binder-button, .viewcode-link, .toctree-wrapper"
@@ -49,16 +51,17 @@ def entries(article: Tag) -> Iterator[dict[str, str]]:
     for block in article.select("td, th, dt, li"):
         block.append(" ")
     for entry in reversed(article.select("dl.py:has(> dt[id])")):
-        entry.dt.string = entry.dt["id"]
-        yield take("name", entry.dt["id"], entry.dt, entry)
+        signature = required(entry.dt)
+        signature.string = name = str(signature["id"])
+        yield take("name", name, signature, entry)
     for item in article.select(ITEMS):
         if item.strong:
             kind = "term" if item.name == "li" else "result"
-            yield take(kind, item["id"], item.strong, item)
+            yield take(kind, str(item["id"]), item.strong, item)
     for section in reversed(article.select("section")):
-        heading = section.find(["h1", "h2", "h3", "h4"])
+        heading = required(section.find(["h1", "h2", "h3", "h4"]))
         kind = "page" if heading.name == "h1" else "section"
-        yield take(kind, section["id"], heading, section)
+        yield take(kind, str(section["id"]), heading, section)
 
 
 def write_index(app: Sphinx, error: Exception | None) -> None:
@@ -67,7 +70,7 @@ def write_index(app: Sphinx, error: Exception | None) -> None:
     index = []
     for page in sorted(app.env.found_docs):
         markup = Path(app.outdir, f"{page}.html").read_text(encoding="utf-8")
-        *parts, top = entries(BeautifulSoup(markup, "html.parser").article)
+        *parts, top = entries(required(BeautifulSoup(markup, "html.parser").article))
         index.append(
             {"url": f"{page}.html", "title": top["title"], "entries": [top, *parts]}
         )
