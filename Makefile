@@ -8,12 +8,15 @@ export SOURCE := book/coursework/source
 export SUBMISSIONS :=
 export GRADES := grades.csv
 TIMEOUT := 30
+# The package's own tests, which need no built site.
+UNITS := stabkit tests --ignore=tests/book --ignore=tests/coursework
+LOWEST := .venv-lowest
 
 # The book's matrices are small, and a second BLAS thread only slows them.
-book test refresh grade: export OPENBLAS_NUM_THREADS ?= 1
+book test quick lowest refresh grade: export OPENBLAS_NUM_THREADS ?= 1
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book coursework grade test lint lab refresh bench pins
+.PHONY: book coursework grade test quick lowest lint lab refresh bench pins
 
 # The site offers the repository's own sets, whatever SOURCE is or last was.
 book: $(READY)
@@ -31,6 +34,14 @@ grade: $(READY)
 # The browser tests read the site, so it is built first.
 test: book
 	$(BIN)/pytest --nbval --nbval-current-env stabkit tests $(wildcard book/*.ipynb book/*/[0-9][0-9]-*.ipynb)
+
+quick: $(READY)
+	$(BIN)/pytest -m "not slow" $(UNITS)
+
+# The oldest versions that pyproject.toml allows. They need Python 3.11.
+lowest: $(LOWEST)/.ready
+	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" pytest --nbval --nbval-current-env $(UNITS) \
+		--ignore=tests/released book/reliance/10-rashomon-set.ipynb
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -59,8 +70,16 @@ pins:
 	uv pip compile pyproject.toml --all-extras --group chapters --group site --group checks \
 		--universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
 		--quiet --output-file requirements.txt
+	uv pip compile pyproject.toml --all-extras --group units --resolution lowest-direct \
+		--universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
+		--quiet --output-file tests/requirements-lowest.txt
 
 $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	touch $@
+
+$(LOWEST)/.ready: tests/requirements-lowest.txt pyproject.toml
+	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet --requirement $< --editable .
 	touch $@

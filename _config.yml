@@ -2,7 +2,7 @@ title: Stability and Reliance
 author: the stabkit authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [_build, .venv, ".*_cache", "**.ipynb_checkpoints"]
+exclude_patterns: [_build, ".venv*", ".*_cache", "**.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: force

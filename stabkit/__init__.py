@@ -1,25 +1,25 @@
 """Leave-one-out stability and model class reliance for linear and kernel models."""
 
-from stabkit.diagnostics import NumericalWarning
+from stabkit._numerics.diagnostics import NumericalWarning
 from stabkit.kernels import RBF, Laplace, Linear, Polynomial
+from stabkit.models import KernelModel, LinearModel
 from stabkit.reliance.bootstrap import BootstrapInterval, bootstrap_interval
+from stabkit.reliance.classes.kernel import KernelClass
+from stabkit.reliance.classes.linear import LinearClass
+from stabkit.reliance.classes.ridge import RidgeClass
 from stabkit.reliance.guarantees import (
     FiniteSampleInterval,
     finite_sample_interval,
     loss_bound,
 )
-from stabkit.reliance.kernel import KernelClass
-from stabkit.reliance.linear import LinearClass
 from stabkit.reliance.mcr import (
     model_class_reliance,
     population_class_reliance,
     reliance_table,
 )
-from stabkit.reliance.models import KernelModel, LinearModel
-from stabkit.reliance.qp1qc import QP1QCSolution, solve_qp1qc
+from stabkit.reliance.one_model import ModelReliance, model_reliance
 from stabkit.reliance.results import ClassReliance, End, SearchStep
-from stabkit.reliance.ridge import RidgeClass
-from stabkit.reliance.switching import ModelReliance, model_reliance
+from stabkit.reliance.search.qp1qc import QP1QCSolution, solve_qp1qc
 from stabkit.reliance.table import RelianceTable
 from stabkit.stability.bounds import StabilityBounds, stability_bounds
 from stabkit.stability.descent import DescentPath, gradient_descent
@@ -33,6 +33,8 @@ from stabkit.stability.spectra import (
     kernel_spectrum,
     marchenko_pastur,
 )
+
+__version__ = "0.1.0"
 
 __all__ = [
     "BootstrapInterval",

@@ -1,31 +1,114 @@
-"""Kernels: callables that turn two sets of rows into a matrix of similarities."""
+"""Kernels: their formulas, and what each can do (chapter 1)."""
 
+import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from stabkit.inputs import Array, Data, aligned, as_count, as_number, as_table
+from stabkit._data.arguments import as_count, as_number, as_size_limit
+from stabkit._data.labels import Data
+from stabkit._data.table import read_table
+from stabkit._numerics.distances import of_squared_distances
+from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.linalg import KERNEL_CURE, Array, check_symmetric
+from stabkit._numerics.tolerances import LARGEST, SMALLEST
 
-Kernel: TypeAlias = Callable[[Array, Array], Data]
+# What callers may pass: a `Kernel`, or any function k(A, B).
+KernelLike: TypeAlias = Callable[[Array, Array], Data]
+# One kernel matrix of this many rows takes 200 MB, and seconds to factor.
+MAX_ROWS = 5_000
+# So few features are cheap to factor, however few the rows.
+FEW_FEATURES = 500
 
 
-class _BuiltIn(ABC):
-    def __call__(self, A: Data, B: Data) -> Array:
-        """The matrix whose entry (i, j) is k(row i of A, row j of B)."""
-        left = as_table(A, "A")
-        right = aligned(as_table(B, "B"), left.columns, left.values.shape[1], "B")
-        return self._matrix(left.values, right)
+class Kernel(ABC):
+    """A kernel is its `matrix`. Each fact that it adds below opens a shortcut."""
+
+    # K is proved symmetric and positive semidefinite, so it need not be checked.
+    semidefinite = False
+    # K is invertible whenever the rows are distinct.
+    definite = False
+    # k(x, x') = k(x1, x1') k(x2, x2') for any split of the columns (chapter 13).
+    factorises = False
+    # The features are the columns themselves.
+    linear = False
+    # The greatest k(x, x).
+    kappa = math.inf
 
     @abstractmethod
-    def _matrix(self, A: Array, B: Array) -> Array: ...
+    def matrix(self, A: Array, B: Array) -> Array:
+        """The formula: entry (i, j) is k(row i of A, row j of B)."""
+
+    def feature_count(self, d: int) -> float:
+        """How many `features` there are for d columns."""
+        return math.inf
+
+    def features(self, X: Array) -> Array:
+        """F with F F' = K. It is called only if `feature_count` is finite."""
+        raise NotImplementedError
+
+    def __call__(self, A: Data, B: Data) -> Array:
+        """The matrix whose entry (i, j) is k(row i of A, row j of B)."""
+        left, right = read_table(A, "A").beside(B, "B")
+        return self.matrix(left.values, right.values)
+
+    def checked(self, A: Array, B: Array) -> Array:
+        """`matrix`, refused unless it is finite and of the right shape."""
+        if not self.semidefinite:
+            # Others' kernels may write to their arguments, and may test A is B.
+            A, B = [A.copy()] * 2 if A is B else (A.copy(), B.copy())
+        K = np.asarray(self.matrix(A, B), dtype=np.float64)
+        if K.shape != (len(A), len(B)):
+            raise ValueError(
+                f"kernel(A, B) returned shape {K.shape}. It must return one value "
+                f"for each row of A and each row of B: {(len(A), len(B))}."
+            )
+        if not np.isfinite(K).all():
+            raise ValueError(
+                "kernel returned a missing or infinite value. Rescale X, or choose "
+                "another kernel."
+            )
+        return K
+
+    def gram(self, X: Array) -> Array:
+        """The kernel matrix of X with itself."""
+        K = self.checked(X, X)
+        if self.semidefinite:
+            return K
+        check_symmetric(K, "The matrix kernel(X, X)", KERNEL_CURE)
+        return (K + K.T) / 2
+
+    def on(self, X: Array, max_rows: float) -> KernelMatrix:
+        """K for these rows, held as features if they cost about as little as K."""
+        n, m = len(X), self.feature_count(X.shape[1])
+        use_features = self.linear or m <= max(2 * n, FEW_FEATURES)
+        self.check_size(X, use_features, max_rows)
+        F = self.features(X) if use_features else None
+        return KernelMatrix(X, self.gram, F, self.semidefinite, self.definite)
+
+    def check_size(
+        self, X: Array, use_features: bool, max_rows: float, name: str = "X"
+    ) -> None:
+        """Refuse to form a matrix that is larger than `max_rows` by `max_rows`."""
+        n, limit = len(X), as_size_limit(max_rows, "max_rows")
+        m = min(n, self.feature_count(X.shape[1])) if use_features else n
+        if n * m > limit**2 and not self.linear:
+            most, gigabytes = limit**2 // m if m < n else limit, 8 * n * m / 10**9
+            raise ValueError(
+                f"{name} has {n:,} rows, and the limit is {most:,.0f}: each copy of "
+                f"its {n:,} by {m:,} matrix takes {gigabytes:.2g} GB. Pass "
+                f"max_rows={math.ceil(math.sqrt(n * m))} to go ahead, use fewer "
+                "rows, or use Linear() on random_fourier_features."
+            )
 
 
 @dataclass(frozen=True)
-class RBF(_BuiltIn):
+class RBF(Kernel):
     r"""The Gaussian kernel (chapter 1).
 
     .. math:: k(x, x') = \exp(-\|x - x'\|^2 / (2\,\text{bandwidth}^2))
@@ -37,20 +120,19 @@ class RBF(_BuiltIn):
     """
 
     bandwidth: float
+    semidefinite = definite = factorises = True
+    kappa = 1.0
 
     def __post_init__(self) -> None:
         _check_bandwidth(self.bandwidth)
 
-    def _matrix(self, A: Array, B: Array) -> Array:
-        def profile(squared: Array) -> None:
-            squared *= -0.5 / float(self.bandwidth) ** 2
-            np.exp(squared, out=squared)
-
-        return _radial_matrix(A, B, profile)
+    def matrix(self, A: Array, B: Array) -> Array:
+        b = float(self.bandwidth)
+        return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / b**2 * d2))
 
 
 @dataclass(frozen=True)
-class Laplace(_BuiltIn):
+class Laplace(Kernel):
     r"""The Laplace kernel, with Euclidean distance (chapter 1).
 
     .. math:: k(x, x') = \exp(-\|x - x'\| / \text{bandwidth})
@@ -62,19 +144,19 @@ class Laplace(_BuiltIn):
     """
 
     bandwidth: float
+    semidefinite = definite = True
+    kappa = 1.0
 
     def __post_init__(self) -> None:
         _check_bandwidth(self.bandwidth)
 
-    def _matrix(self, A: Array, B: Array) -> Array:
-        def profile(squared: Array) -> None:
-            np.exp(np.sqrt(squared) / -float(self.bandwidth), out=squared)
-
-        return _radial_matrix(A, B, profile)
+    def matrix(self, A: Array, B: Array) -> Array:
+        b = float(self.bandwidth)
+        return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -b))
 
 
 @dataclass(frozen=True)
-class Linear(_BuiltIn):
+class Linear(Kernel):
     r"""The linear kernel: linear functions through the origin (chapters 1 and 5).
 
     .. math:: k(x, x') = x^\top x'
@@ -85,12 +167,20 @@ class Linear(_BuiltIn):
     array([[11.]])
     """
 
-    def _matrix(self, A: Array, B: Array) -> Array:
+    semidefinite = linear = True
+
+    def matrix(self, A: Array, B: Array) -> Array:
         return A @ B.T
+
+    def feature_count(self, d: int) -> float:
+        return d
+
+    def features(self, X: Array) -> Array:
+        return X
 
 
 @dataclass(frozen=True)
-class Polynomial(_BuiltIn):
+class Polynomial(Kernel):
     r"""The polynomial kernel (chapter 1).
 
     .. math:: k(x, x') = (x^\top x' + \text{offset})^\text{degree}
@@ -103,89 +193,64 @@ class Polynomial(_BuiltIn):
 
     degree: int
     offset: float = 1.0
+    semidefinite = True
 
     def __post_init__(self) -> None:
         as_count(self.degree, "degree")
         as_number(self.offset, "offset", at_least=0)
 
-    def _matrix(self, A: Array, B: Array) -> Array:
+    def matrix(self, A: Array, B: Array) -> Array:
         return (A @ B.T + float(self.offset)) ** int(self.degree)
 
+    def feature_count(self, d: int) -> float:
+        return math.comb(d + int(self.degree), d)
 
-def _check_bandwidth(bandwidth: float) -> None:
-    if not 1e-140 < as_number(bandwidth, "bandwidth", above=0) < 1e140:
-        raise ValueError(
-            f"bandwidth is {bandwidth:g}, too extreme to be squared. Rescale X and "
-            "the bandwidth together."
-        )
-
-
-def _radial_matrix(A: Array, B: Array, profile: Callable[[Array], None]) -> Array:
-    """Squared distances, which `profile` overwrites a cached block at a time."""
-    matrix = np.empty((len(A), len(B)))
-    step = max(32, 2**16 // len(B))
-    direct = A.shape[1] < 8 or len(A) <= step
-    with np.errstate(over="ignore", invalid="ignore"):
-        distances = None if direct else _distances_by_product(B)
-        for start in range(0, len(A), step):
-            rows, block = A[start : start + step], matrix[start : start + step]
-            if distances is None or not distances(rows, block):
-                cdist(rows, B, "sqeuclidean", out=block)
-            profile(block)
-    return matrix
+    def features(self, X: Array) -> Array:
+        """The monomials of (x, sqrt(offset)), scaled by the multinomial theorem."""
+        degree = int(self.degree)
+        padded = np.column_stack([X, np.full(len(X), math.sqrt(self.offset))])
+        monomials = []
+        for term in combinations_with_replacement(range(padded.shape[1]), degree):
+            repeats = math.prod(map(math.factorial, Counter(term).values()))
+            scale = math.sqrt(math.factorial(degree) // repeats)
+            with np.errstate(over="ignore", invalid="ignore"):
+                monomials.append(scale * padded[:, term].prod(axis=1))
+        F = np.column_stack(monomials)
+        if not np.isfinite(F).all():
+            raise ValueError(
+                "The powers of X overflow. Rescale X, or lower the degree."
+            )
+        return F
 
 
-def _distances_by_product(B: Array) -> Callable[[Array, Array], bool]:
-    """Prepare to find squared distances to B as |a|^2 + |b|^2 - 2 a'b.
+@dataclass(frozen=True)
+class FunctionKernel(Kernel):
+    """A function k(A, B) of which nothing more is known."""
 
-    That is one matrix product, but it cancels when a and b are much nearer to each
-    other than to the origin. So move the origin to the middle of B, and redo the
-    near pairs by subtraction. The function returned gives False if they are many.
-    """
-    middle = np.median(B, axis=0)
-    moved = B - middle
-    right = np.vstack([-2 * moved.T, np.ones(len(B)), (moved**2).sum(axis=1)])
+    function: KernelLike
 
-    def fill(A: Array, out: Array) -> bool:
-        moved = A - middle
-        lengths = np.einsum("ij,ij->i", moved, moved)
-        np.matmul(np.column_stack([moved, lengths, np.ones(len(A))]), right, out=out)
-        near = np.flatnonzero(~(out > lengths[:, None] / 8))
-        if len(near) > out.size / 16:
-            return False
-        i, j = np.divmod(near, len(B))
-        differences = A[i] - B[j]
-        out[i, j] = np.einsum("ij,ij->i", differences, differences)
-        return True
-
-    return fill
+    def matrix(self, A: Array, B: Array) -> Array:
+        return np.asarray(self.function(A, B))
 
 
-def kernel_matrix(kernel: Kernel, A: Array, B: Array) -> Array:
-    """Call any kernel, and check that a finite matrix of the right shape came back."""
+def as_kernel(kernel: KernelLike) -> Kernel:
+    """Read a caller's kernel."""
     if not callable(kernel) or isinstance(kernel, type):
         raise TypeError(
             f"kernel must be a callable k(A, B) such as RBF(1.0) or Linear(), "
             f"not {kernel!r}."
         )
-    if not isinstance(kernel, _BuiltIn):
-        # Others' kernels may need arrays that they can write to, and may test A is B.
-        A, B = [A.copy()] * 2 if A is B else (A.copy(), B.copy())
-    matrix = np.asarray(kernel(A, B), dtype=np.float64)
-    if matrix.shape != (len(A), len(B)):
-        raise ValueError(
-            f"kernel(A, B) returned shape {matrix.shape}. It must return one value "
-            f"for each row of A and each row of B: {(len(A), len(B))}."
-        )
-    if not np.isfinite(matrix).all():
-        raise ValueError(
-            "kernel returned a missing or infinite value. Rescale X, or choose "
-            "another kernel."
-        )
-    return matrix
+    # A subclass that replaces a formula must not inherit the old formula's facts.
+    defined = [name for cls in type(kernel).__mro__[:-1] for name in vars(cls)]
+    replaced = defined.count("__call__") > 1 or defined.count("matrix") > 2
+    if isinstance(kernel, Kernel) and not replaced:
+        return kernel
+    return FunctionKernel(kernel)
 
 
-def check_symmetric(matrix: Array, name: str, cure: str) -> None:
-    """Refuse a square matrix that differs from its transpose by more than rounding."""
-    if np.abs(matrix - matrix.T).max() > 1e-8 * np.abs(matrix).max():
-        raise ValueError(f"{name} is not symmetric. {cure}")
+def _check_bandwidth(bandwidth: float) -> None:
+    if not SMALLEST < as_number(bandwidth, "bandwidth", above=0) < LARGEST:
+        raise ValueError(
+            f"bandwidth is {bandwidth:g}, too extreme to be squared. Rescale X and "
+            "the bandwidth together."
+        )

@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics import pairwise
 
-from stabkit import RBF, Laplace, Linear, Polynomial
-from stabkit.kernels import kernel_matrix
+import stabkit as sk
+from stabkit import RBF, Laplace, Linear, Polynomial, fit_kernel
+from tests.oracles.all_pairs import sample, span
 
 
 @pytest.mark.parametrize("n, d", [(5, 3), (700, 3), (700, 20)])
@@ -19,28 +20,6 @@ def test_kernels_match_scikit_learn(n, d):
     assert_allclose(
         Polynomial(3, 2.0)(A, B), pairwise.polynomial_kernel(A, B, 3, 1, 2.0)
     )
-
-
-@pytest.mark.parametrize("d", [2, 12])
-@pytest.mark.parametrize("offset", ["none", "all rows", "half the rows", "each row"])
-def test_near_rows_and_timestamps_keep_every_digit(d, offset):
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((200, d))
-    steps = {"none": 0, "all rows": 1, "half the rows": np.arange(200) % 2}
-    X[:, 0] += 1.7e9 * steps.get(offset, rng.uniform(size=200))
-    X = np.vstack([X, X + 1e-7 * rng.standard_normal(X.shape)])
-    squared = ((X[:, None] - X) ** 2).sum(axis=2)
-    for K, expected in [
-        (RBF(2.0)(X, X), np.exp(-squared / 8)),
-        (Laplace(2.0)(X, X), np.exp(-np.sqrt(squared) / 2)),
-    ]:
-        assert_allclose(K, expected, rtol=0, atol=2e-15)
-        assert_array_equal(K.diagonal(), 1)
-
-
-def test_rows_too_far_apart_to_square_are_unrelated():
-    X = 1e200 * np.random.default_rng(0).standard_normal((300, 10))
-    assert_array_equal(RBF(1.0)(X, X), np.eye(300))
 
 
 def test_frames_align_by_name():
@@ -74,4 +53,55 @@ def test_a_bad_parameter_is_named(kind, arguments, name):
 )
 def test_a_bad_kernel_is_refused(kernel, error, message):
     with pytest.raises(error, match=message):
-        kernel_matrix(kernel, np.eye(2), np.eye(2))
+        fit_kernel(np.eye(2), [0, 1], kernel)
+
+
+def answers(kernel):
+    X, y = sample(n=12)
+    fit = fit_kernel(X, y, kernel, ridge=0.1)
+    return np.hstack(
+        [
+            fit.predict(X),
+            sk.leave_one_out(X, y, kernel, ridge=0.1).distances,
+            sk.stability_bounds(X, y, kernel).printed,
+            sk.other_interpolant(X, y, kernel, [[1, 2, 3]], [1]).norm,
+            sk.model_reliance(fit, X, y, 0).ratio,
+            span(sk.KernelClass(kernel, X[:4], 5, 0), X, y),
+        ]
+    )
+
+
+@pytest.mark.parametrize("method", ["__call__", "matrix"])
+@pytest.mark.parametrize("parent", [Linear(), Polynomial(2), RBF(1.0), Laplace(1.0)])
+def test_a_subclass_that_replaces_the_formula_is_its_own_kernel(parent, method):
+    def formula(A, B):
+        return 3 * Matern(2.0, nu=1.5)(A, B)
+
+    child = type("Child", (type(parent),), {method: lambda _, A, B: formula(A, B)})
+    kernel = child(**vars(parent))
+    assert_allclose(answers(kernel), answers(formula))
+    with pytest.raises(ValueError, match="feature_bound"):
+        sk.loss_bound(sk.KernelClass(kernel, [[0]], 1, 0), (0, 1))
+
+
+def test_a_subclass_that_keeps_the_formula_keeps_the_shortcuts():
+    X, y = sample(n=6000)
+    fit = fit_kernel(X, y, type("Child", (Linear,), {})())
+    assert_allclose(fit.weights, np.linalg.lstsq(X, y, rcond=None)[0])
+
+
+def test_a_polynomial_is_limited_by_the_matrix_that_it_forms():
+    X, y = sample(n=6000, d=2)
+    monomials = np.column_stack(
+        [X[:, 0] ** a * X[:, 1] ** b for a in range(3) for b in range(3 - a)]
+    )
+    hat = np.linalg.qr(monomials)[0]
+    expected = (y - hat @ (y @ hat)) / (1 - (hat**2).sum(axis=1))
+    assert_allclose(
+        sk.leave_one_out(X, y, Polynomial(2)).residuals, expected, atol=1e-9
+    )
+    with pytest.raises(ValueError, match="6,000 by 6 matrix.*max_rows=190"):
+        fit_kernel(X, y, Polynomial(2), max_rows=189)
+    assert fit_kernel(X, y, Polynomial(2), max_rows=190).rank == 6
+    with pytest.raises(ValueError, match="max_rows=6000"):
+        fit_kernel(np.tile(X, 100), y, Polynomial(2))

@@ -27,6 +27,8 @@ jobs:
           cache: pip
       - run: sudo apt-get update && sudo apt-get install -y poppler-utils
       - run: make lint
+      - if: matrix.python == '3.11'
+        run: make lowest
       - name: Build the site and test everything
         run: make test
       - if: matrix.python == '3.11'

@@ -1,4 +1,8 @@
-"""Sliders and plot style: the only part of stabkit that draws."""
+"""Sliders and plot style: the only part of stabkit that draws.
+
+`figures` shows a `drawing`, which is a function of its `sliders`: live `in_jupyter`,
+and as ready-made frames `on_site`. Both use `rasterise` to turn a figure into pixels.
+"""
 
 try:
     import ipywidgets  # noqa: F401

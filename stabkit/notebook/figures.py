@@ -7,10 +7,10 @@ from typing import Any
 from IPython.display import publish_display_data
 from matplotlib.figure import Figure
 
-from stabkit.notebook.frames import frames_html
-from stabkit.notebook.images import still
-from stabkit.notebook.live import live_widget, saved_still
-from stabkit.notebook.picture import Picture
+from stabkit.notebook.drawing import Picture
+from stabkit.notebook.in_jupyter import live_widget, saved_still
+from stabkit.notebook.on_site import frames_html
+from stabkit.notebook.rasterise import still
 from stabkit.notebook.sliders import Slider
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"

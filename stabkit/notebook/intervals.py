@@ -6,10 +6,8 @@ from collections.abc import Hashable, Mapping
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
+from stabkit.notebook.style import colours
 from stabkit.reliance.results import ClassReliance, has_gap
-
-# From Okabe and Ito's palette, which survives colour blindness.
-BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#999999"
 
 
 def plot_intervals(
@@ -26,12 +24,18 @@ def plot_intervals(
     ]
     edge = max(finite) + 0.15 * (max(finite) - min(finite) or 1.0)
 
-    ax.axvline(1, color=GREY, linewidth=1, linestyle="--")
+    ax.axvline(1, color=colours.grey, linewidth=1, linestyle="--")
     legend = {}
     for row, result in enumerate(table.values()):
         values = [result.lower.value, result.upper.value]
         (line,) = ax.plot(
-            values, [row, row], "o-", color=BLUE, linewidth=2.5, markersize=5, zorder=3
+            values,
+            [row, row],
+            "o-",
+            color=colours.blue,
+            linewidth=2.5,
+            markersize=5,
+            zorder=3,
         )
         legend["attained by a model"] = line
         for end in filter(has_gap, (result.lower, result.upper)):
@@ -39,7 +43,7 @@ def plot_intervals(
             (line,) = ax.plot(
                 [end.value, edge if infinite else end.bound],
                 [row, row],
-                color=VERMILION,
+                color=colours.orange,
                 linestyle=":",
                 marker=">" if infinite else "|",
                 markersize=8 if infinite else 12,

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+# A start that was typed may differ in its last digits from a stop that was computed.
+SAME_STOP = 1e-9
+
 
 class Slider:
     """One control of a figure made by `explore` (chapters 1 to 17).
@@ -37,7 +40,7 @@ class Slider:
             if isinstance(value, str) or isinstance(start, str):
                 if value == start:
                     return position
-            elif np.isclose(value, start, rtol=1e-9, atol=0):
+            elif np.isclose(value, start, rtol=SAME_STOP, atol=0):
                 return position
         raise ValueError(
             f"start={start!r} is not a value of the slider {self.label!r}. "

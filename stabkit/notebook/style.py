@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from stabkit.inputs import as_count
+from stabkit._data.arguments import as_count
 
 
 class Colours(NamedTuple):

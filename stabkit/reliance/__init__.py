@@ -1,5 +1,7 @@
-"""Model class reliance: would an equally good model explain the data differently?
+"""Part II: would an equally good model explain the data differently?
 
-A model class (`linear`, `ridge`, `kernel`) turns data into a `problem`: two quadratics
-and at most one limit. The `search` sees only that, and takes each step with `qp1qc`.
+`switching` says what it is to switch a group of columns, and `one_model` measures what
+that costs one model. For a whole class, `classes` turns the rows into quadratics, and
+`search` finds the ends of their ratio. `rashomon` joins the two, for `mcr`,
+`bootstrap` and `guarantees`.
 """

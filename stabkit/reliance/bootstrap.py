@@ -1,27 +1,32 @@
 """A bootstrap interval around the range of reliance."""
 
-import sys
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit.inputs import Array, Data, Names, Seed, as_count, as_generator, as_number
-from stabkit.reliance.groups import Group, labels, positions
-from stabkit.reliance.mcr import (
-    ModelClass,
-    check_not_empty,
-    reference_errors,
-    study_rows,
-    warn_collinear,
+from stabkit._data.arguments import (
+    Seed,
+    as_count,
+    as_generator,
+    as_number,
+    as_probability,
 )
-from stabkit.reliance.models import Predictor
-from stabkit.reliance.pairs import MAX_PAIRS
-from stabkit.reliance.rows import Rows
-from stabkit.reliance.search import LOWER, UPPER, find_bound, find_end
+from stabkit._data.groups import Group, read_group
+from stabkit._data.labels import Data, Names
+from stabkit._data.summary import Summary
+from stabkit._numerics.diagnostics import each_warning_once, warn
+from stabkit._numerics.linalg import Array
+from stabkit._numerics.progress import with_progress
+from stabkit.reliance.classes.base import ModelClass, as_model_class
+from stabkit.reliance.rashomon import RashomonSet, warn_if_collinear
+from stabkit.reliance.reference import Reference
+from stabkit.reliance.scoring import Predictor
+from stabkit.reliance.switching import MAX_PAIRS
 
 
-@dataclass(frozen=True, eq=False)
-class BootstrapInterval:
+@dataclass(frozen=True, eq=False, repr=False)
+class BootstrapInterval(Summary):
     """What `bootstrap_interval` returns (chapter 15).
 
     Attributes
@@ -41,12 +46,7 @@ class BootstrapInterval:
     level: float
     lower_bounds: Array = field(repr=False)
     upper_bounds: Array = field(repr=False)
-
-    def __repr__(self) -> str:
-        return (
-            f"BootstrapInterval(group={list(self.group)}, lower={self.lower:.5g}, "
-            f"upper={self.upper:.5g}, level={self.level:g})"
-        )
+    _digits = 5
 
 
 def bootstrap_interval(
@@ -79,6 +79,7 @@ def bootstrap_interval(
         The same in every resample. Fit it on other rows than these: the `.best_model`
         of a result on the training rows will do.
     resamples : int
+        Fewer than 2 / (1 - level) cannot reach the two tails, and bring a warning.
     level : float
         Between 0 and 1.
     rng : seed or numpy Generator, optional
@@ -99,49 +100,44 @@ def bootstrap_interval(
     """
     epsilon = as_number(epsilon, "epsilon", at_least=0)
     resamples = as_count(resamples, "resamples")
-    if as_number(level, "level", above=0) >= 1:
-        raise ValueError(f"level is {level:g}. It must be below 1, such as 0.95.")
-    rows = Rows(X)
-    target, values = rows.target(y), rows.checked()
-    found = positions(group, rows.columns, rows.width)
-    # A fault in the whole sample should not be blamed on a resample.
-    whole = study_rows(model_class, rows, target, max_pairs).problem(found)
-    errors = reference_errors(reference, X, rows, target)
-    # Only a witness shows whether rounding shapes the class, and resamples make none.
-    for sign in (LOWER, UPPER):
-        find_end(whole, float(errors.mean()) + epsilon, sign)
+    tail = (1 - as_probability(level, "level", 0.95)) / 2
+    model_class, generator = as_model_class(model_class), as_generator(rng)
+    reference = Reference(reference, X, y)
+    sample, bounds = reference.sample, np.empty((2, resamples))
+    group = read_group(group, sample.columns)
 
-    generator = as_generator(rng)
-    bounds, collinear = np.empty((2, resamples)), set[int]()
-    for done in range(resamples):
-        drawn = generator.integers(rows.count, size=rows.count)
-        resample = Rows(values[drawn])
-        resample.columns = rows.columns
-        max_loss = float(errors[drawn].mean()) + epsilon
-        try:
-            study = study_rows(model_class, resample, target[drawn], max_pairs)
-            check_not_empty(study, max_loss)
-        except ValueError as error:
-            raise ValueError(f"In resample {done + 1}: {error}") from None
-        problem = study.problem(found)
-        collinear.update(problem.collinear)
-        bounds[:, done] = [find_bound(problem, max_loss, s) for s in (LOWER, UPPER)]
-        if progress:
-            _show_progress(done + 1, resamples)
-    if collinear:
-        where = f" in {np.isinf(bounds[1]).sum()} of {resamples} resamples"
-        warn_collinear(collinear, rows.columns, where)
+    with each_warning_once():
+        # A fault in the whole sample should not be blamed on a resample.
+        losses = model_class.losses(sample, max_pairs)
+        row_losses = reference.row_losses(losses)
+        RashomonSet(losses, float(row_losses.mean()) + epsilon)
+        collinear, nearly_collinear = set[int](), set[int]()
+        steps = range(resamples)
+        for b in with_progress(steps, "resamples", at_once=True) if progress else steps:
+            drawn = generator.integers(sample.n, size=sample.n)
+            try:
+                losses = model_class.losses(sample.resample(drawn), max_pairs)
+                good = RashomonSet(losses, float(row_losses[drawn].mean()) + epsilon)
+            except ValueError as error:
+                raise ValueError(f"In resample {b + 1}: {error}") from None
+            bounds[:, b] = good.bounds(group)
+            collinear |= good.collinear
+            nearly_collinear |= good.nearly_collinear
 
-    tail = (1 - level) / 2
+    where = f" in {np.isinf(bounds[1]).sum()} of {resamples} resamples"
+    warn_if_collinear(sample.columns, collinear, nearly_collinear, where)
+    _warn_if_too_few(resamples, level)
     lower = float(np.quantile(bounds[0], tail, method="lower"))
     upper = float(np.quantile(bounds[1], 1 - tail, method="higher"))
-    return BootstrapInterval(
-        labels(found, rows.columns), lower, upper, level, bounds[0], bounds[1]
-    )
+    return BootstrapInterval(sample.columns.named(group), lower, upper, level, *bounds)
 
 
-def _show_progress(done: int, total: int, width: int = 30) -> None:
-    filled = width * done // total
-    if done == 1 or filled > width * (done - 1) // total:
-        bar = f"\r[{'#' * filled:<{width}}] {done}/{total} resamples"
-        print(bar, end="\n" if done == total else "", file=sys.stderr, flush=True)
+def _warn_if_too_few(resamples: int, level: float) -> None:
+    """Each tail must expect at least one resample."""
+    # Rounding first stops 1 - 0.9, a hair under 0.1, from asking for one more.
+    needed = math.ceil(round(2 / (1 - level), 3))
+    if resamples < needed:
+        warn(
+            f"{resamples} resamples are too few for level={level:g}, so the interval "
+            f"is too narrow. Pass resamples={needed} or more, or a lower level."
+        )

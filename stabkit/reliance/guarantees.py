@@ -1,26 +1,31 @@
 """Bounds on the loss, and the finite-sample interval that they buy (chapter 13)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit.inputs import Array, Data, aligned, as_number, as_table, as_vector
-from stabkit.kernels import RBF, Laplace, kernel_matrix
-from stabkit.reliance.dictionary import whitener
-from stabkit.reliance.groups import Group
-from stabkit.reliance.kernel import KernelClass
-from stabkit.reliance.matrices import lengths
-from stabkit.reliance.mcr import model_class_reliance, reference_errors
-from stabkit.reliance.models import Predictor
-from stabkit.reliance.pairs import MAX_PAIRS
+from stabkit._data.arguments import as_number, as_probability
+from stabkit._data.groups import Group, read_group
+from stabkit._data.labels import Data
+from stabkit._data.sample import Sample
+from stabkit._data.summary import Summary
+from stabkit._data.vectors import read_vector
+from stabkit._numerics.diagnostics import each_warning_once
+from stabkit.reliance.classes.base import ModelClass, as_model_class
+from stabkit.reliance.rashomon import RashomonSet
+from stabkit.reliance.reference import Reference
 from stabkit.reliance.results import ClassReliance
-from stabkit.reliance.ridge import RidgeClass, ball_basis
-from stabkit.reliance.rows import Rows
+from stabkit.reliance.scoring import Predictor
+from stabkit.reliance.switching import MAX_PAIRS
+
+# A bound that a row attains exactly may be passed by rounding: by this share for a
+# loss, and by the larger one for features, which a nearly singular K_D has whitened.
+ATTAINED_LOSS, ATTAINED_FEATURES = 1e-9, 1e-6
 
 
 def loss_bound(
-    model_class: RidgeClass | KernelClass,
+    model_class: ModelClass,
     y_range: tuple[float, float],
     *,
     feature_bound: float | None = None,
@@ -49,17 +54,19 @@ def loss_bound(
 
     Examples
     --------
+    >>> from stabkit import RBF, KernelClass
     >>> loss_bound(KernelClass(RBF(1.0), [[0.0]], 1.0, offset=-1.0), (0, 1))
     9.0
     """
-    reach = _feature_bound(model_class, feature_bound) * model_class.max_squared_norm
-    low, high = _as_range(y_range)
-    centre = float(model_class.offset) if isinstance(model_class, KernelClass) else 0.0
-    return (max(abs(low - centre), abs(high - centre)) + math.sqrt(reach)) ** 2
+    if feature_bound is not None:
+        feature_bound = as_number(feature_bound, "feature_bound", at_least=0)
+    mu, s = as_model_class(model_class).predictions_within(feature_bound)
+    y_min, y_max = _read_range(y_range)
+    return max((y_min - (mu + s)) ** 2, (y_max - (mu - s)) ** 2)
 
 
-@dataclass(frozen=True, eq=False)
-class FiniteSampleInterval:
+@dataclass(frozen=True, eq=False, repr=False)
+class FiniteSampleInterval(Summary):
     """What `finite_sample_interval` returns (chapter 13).
 
     Attributes
@@ -79,18 +86,12 @@ class FiniteSampleInterval:
     margin: float
     widened_epsilon: float
     loss_bound: float
-    sample: ClassReliance
-
-    def __repr__(self) -> str:
-        return (
-            f"FiniteSampleInterval(lower={self.lower:.5g}, upper={self.upper:.5g}, "
-            f"margin={self.margin:.5g}, widened_epsilon={self.widened_epsilon:.5g}, "
-            f"loss_bound={self.loss_bound:.5g})"
-        )
+    sample: ClassReliance = field(repr=False)
+    _digits = 5
 
 
 def finite_sample_interval(
-    model_class: RidgeClass | KernelClass,
+    model_class: ModelClass,
     X: Data,
     y: Data,
     group: Group,
@@ -129,7 +130,7 @@ def finite_sample_interval(
 
     Examples
     --------
-    >>> from stabkit import LinearModel
+    >>> from stabkit import LinearModel, RidgeClass
     >>> rng = np.random.default_rng(0)
     >>> X = rng.uniform(-1, 1, size=(1000, 2))
     >>> y = X[:, 0] / 2 + rng.uniform(-1, 1, size=1000)
@@ -141,95 +142,64 @@ def finite_sample_interval(
     >>> interval.loss_bound, round(interval.margin, 1)
     (6.25, 14.5)
     """
-    bound = loss_bound(model_class, y_range, feature_bound=feature_bound)
+    B = loss_bound(model_class, y_range, feature_bound=feature_bound)
+    b = as_number(loss_floor, "loss_floor", above=0)
     epsilon = as_number(epsilon, "epsilon", at_least=0)
-    floor = as_number(loss_floor, "loss_floor", above=0)
-    if as_number(delta, "delta", above=0) >= 1:
-        raise ValueError(f"delta is {delta:g}. It must be below 1, such as 0.05.")
-    rows = Rows(X)
-    target, n = rows.target(y), rows.count
-    _check_rows(model_class, rows, target, y_range, feature_bound)
-    worst = reference_errors(reference, X, rows, target).max()
-    if worst > bound * (1 + 1e-9):
-        raise ValueError(
-            f"reference loses {worst:.6g} on one row, above the class's bound of "
-            f"{bound:.6g}. Pass a member of the class."
-        )
+    delta = as_probability(delta, "delta", 0.05)
+    reference = Reference(reference, X, y)
+    sample, n = reference.sample, reference.sample.n
+    group = read_group(group, sample.columns)
+    _check_rows(model_class, sample, y_range, feature_bound)
+    losses = model_class.losses(sample, max_pairs)
+    with each_warning_once():
+        row_losses = reference.row_losses(losses)
+        _check_losses(float(row_losses.max()), B, losses.least_loss, b)
 
-    widened = epsilon + 2 * bound * math.sqrt(math.log(3 / delta) / (2 * n))
-    sample = model_class_reliance(
-        model_class,
-        X,
-        y,
-        group,
-        epsilon=widened,
-        reference=reference,
-        max_pairs=max_pairs,
-    )
-    if floor > sample.least_loss:
-        raise ValueError(
-            f"loss_floor is {floor:g}, but a model in the class has a loss of "
-            f"{sample.least_loss:.6g} on these rows. Pass a floor below that."
-        )
-    error = bound * math.sqrt(math.log(6 / delta) / n)
-    margin = bound / floor - (bound - error) / (floor + error / math.sqrt(2))
-    lower, upper = max(0.0, sample.lower.bound - margin), sample.upper.bound + margin
-    return FiniteSampleInterval(lower, upper, margin, widened, bound, sample)
+    widened = epsilon + 2 * B * math.sqrt(math.log(3 / delta) / (2 * n))
+    error = B * math.sqrt(math.log(6 / delta) / n)
+    margin = B / b - (B - error) / (b + error / math.sqrt(2))
+
+    ends = RashomonSet(losses, float(row_losses.mean()) + widened).reliance(group)
+    lower, upper = max(0.0, ends.lower.bound - margin), ends.upper.bound + margin
+    return FiniteSampleInterval(lower, upper, margin, widened, B, ends)
 
 
-def _feature_bound(model_class: object, given: float | None) -> float:
-    if not isinstance(model_class, RidgeClass | KernelClass) or (
-        isinstance(model_class, RidgeClass) and model_class.intercept
-    ):
-        raise ValueError(
-            "The predictions of model_class are unbounded, as it has no norm limit or "
-            "has a free intercept. Use a KernelClass, or RidgeClass(max_squared_norm, "
-            "intercept=False) with a column of ones for a limited intercept."
-        )
-    if given is not None:
-        return as_number(given, "feature_bound", at_least=0)
-    kernel = model_class.kernel if isinstance(model_class, KernelClass) else None
-    if type(kernel) in (RBF, Laplace):
-        return 1.0
-    quantity = "x' inv(penalty) x" if kernel is None else "k(x, x)"
-    raise ValueError(
-        "Predictions are unbounded unless x is limited. Pass feature_bound, the "
-        f"greatest {quantity} that can occur."
-    )
-
-
-def _as_range(y_range: tuple[float, float]) -> tuple[float, float]:
-    ends = as_vector(y_range, "y_range")
+def _read_range(y_range: tuple[float, float]) -> tuple[float, float]:
+    ends = read_vector(y_range, "y_range")
     if len(ends) != 2 or ends[0] > ends[1]:
         raise ValueError("y_range must be a pair: the least y, then the greatest.")
     return float(ends[0]), float(ends[1])
 
 
 def _check_rows(
-    model_class: RidgeClass | KernelClass,
-    rows: Rows,
-    y: Array,
+    model_class: ModelClass,
+    sample: Sample,
     y_range: tuple[float, float],
     feature_bound: float | None,
 ) -> None:
     """Refuse assumptions that the sample already breaks."""
-    low, high = _as_range(y_range)
-    if y.min() < low or y.max() > high:
+    y, (y_min, y_max) = sample.y, _read_range(y_range)
+    if y.min() < y_min or y.max() > y_max:
         raise ValueError(
             f"y runs from {y.min():g} to {y.max():g}, outside y_range. Widen y_range."
         )
-    if feature_bound is None:
-        return
-    if isinstance(model_class, RidgeClass):
-        features = rows.checked() @ ball_basis(model_class, rows.columns, rows.width)
-    else:
-        table = as_table(model_class.dictionary, "dictionary")
-        centres = aligned(table, rows.columns, rows.width, "dictionary")
-        features = kernel_matrix(model_class.kernel, rows.checked(), centres)
-        features = features @ whitener(model_class.kernel, centres)[0]
-    largest = float(np.max(lengths(features.T))) ** 2
-    if largest > feature_bound * (1 + 1e-6):
+    if feature_bound is not None:
+        largest = np.sum(model_class.ball_features(sample.table) ** 2, axis=1).max()
+        if largest > feature_bound * (1 + ATTAINED_FEATURES):
+            raise ValueError(
+                f"feature_bound is {feature_bound:g}, but X reaches {largest:.6g}. "
+                "Raise feature_bound."
+            )
+
+
+def _check_losses(worst: float, B: float, least_loss: float, b: float) -> None:
+    if worst > B * (1 + ATTAINED_LOSS):
         raise ValueError(
-            f"feature_bound is {feature_bound:g}, but X reaches {largest:.6g}. "
-            "Raise feature_bound."
+            f"reference loses {worst:.6g} on one row, above the class's bound of "
+            f"{B:.6g}. Pass a member of the class."
+        )
+    if b > least_loss:
+        raise ValueError(
+            f"loss_floor is {b:g}, but a model in the class has a loss of "
+            f"{least_loss:.6g} on these rows. Pass a floor below that."
         )

@@ -1,10 +1,14 @@
 """What a search for model class reliance returns."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from stabkit.inputs import Names
-from stabkit.reliance.models import Model
+from stabkit._data.labels import Names
+from stabkit._data.summary import Summary
+from stabkit.models import Model
+
+# The search closes to ten digits or so. A miss in the sixth is a duality gap.
+GAP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,13 @@ class SearchStep:
     bound: float
 
 
-@dataclass(frozen=True, eq=False)
-class End:
+@dataclass(frozen=True, eq=False, repr=False)
+class End(Summary):
     """One end of the range, with its evidence (chapter 12).
 
     The true end lies between `value` and `bound`. They agree unless a norm limit opens
-    a duality gap, or the end is infinite.
+    a duality gap. If the end is infinite then so is `bound`, and `model` is only one of
+    the best models.
 
     Attributes
     ----------
@@ -64,23 +69,23 @@ class End:
 
     value: float
     bound: float
-    model: Model
-    e_orig: float
-    e_switch: float
-    steps: tuple[SearchStep, ...]
-    solves: int
-
-    def __repr__(self) -> str:
-        return f"End(value={self.value:.7g}, bound={self.bound:.7g})"
+    model: Model = field(repr=False)
+    e_orig: float = field(repr=False)
+    e_switch: float = field(repr=False)
+    steps: tuple[SearchStep, ...] = field(repr=False)
+    solves: int = field(repr=False)
+    _digits = 7
 
 
 def has_gap(end: End) -> bool:
     """Whether value and bound differ by more than rounding."""
-    return not math.isclose(end.value, end.bound, rel_tol=1e-6)
+    return not math.isclose(end.value, end.bound, rel_tol=GAP)
 
 
 def describe(end: End, digits: int = 4) -> str:
     """The value; and the bound too if it differs, with the digits that show how."""
+    if math.isinf(end.bound):
+        return "inf"
     if not has_gap(end):
         return f"{end.value:.{digits}g}"
     while f"{end.value:.{digits}g}" == f"{end.bound:.{digits}g}":

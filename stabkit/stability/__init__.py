@@ -1,1 +1,1 @@
-"""Minimum-norm fits, and how far they move when one row is removed."""
+"""Part I: minimum-norm fits, and how far they move when one row is removed."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from scipy.linalg import norm
 
-from stabkit.inputs import Data, as_sample
-from stabkit.kernels import Kernel, Linear
-from stabkit.stability.factors import warn_if_doubtful
-from stabkit.stability.gram import MAX_ROWS, factorise
-from stabkit.stability.summary import Summary
+from stabkit._data.labels import Data
+from stabkit._data.sample import read_sample
+from stabkit._data.summary import Summary
+from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +32,7 @@ class StabilityBounds(Summary):
 
 
 def stability_bounds(
-    X: Data, y: Data, kernel: Kernel, *, max_rows: int = MAX_ROWS
+    X: Data, y: Data, kernel: KernelLike, *, max_rows: float = MAX_ROWS
 ) -> StabilityBounds:
     r"""Bound every leave-one-out distance of the minimum-norm fit (chapters 5 to 7).
 
@@ -69,14 +68,14 @@ def stability_bounds(
     >>> bool(leave_one_out(*sample).distances.max() < bounds.sharp < bounds.printed)
     True
     """
-    table, target = as_sample(X, y)
-    factors = factorise(table.values, kernel, max_rows)
-    warn_if_doubtful(factors, factors.error())
-    factors = factors.resolved()
-    sharp = printed = 0.0
-    if factors.rank:
-        sharp = printed = float(norm(target)) / math.sqrt(factors.values[-1])
-        if not isinstance(kernel, Linear):
-            printed *= factors.condition_number() ** 1.5
-    valid = not factors.outside(target).any()
+    sample, k = read_sample(X, y), as_kernel(kernel)
+    pairs = k.on(sample.X, max_rows).eigenpairs()
+    pairs.warn_if_doubtful()
+    valid = not pairs.resolved().outside_range(sample.y).any()
+    if not pairs.rank:
+        return StabilityBounds(0.0, 0.0 if valid else math.inf, valid)
+
+    lambda_min, cond = pairs.values[pairs.rank - 1], pairs.condition_number()
+    sharp = float(norm(sample.y)) / math.sqrt(lambda_min)
+    printed = sharp if k.linear else cond**1.5 * sharp
     return StabilityBounds(printed, sharp if valid else math.inf, valid)

@@ -1,33 +1,25 @@
 """Gradient descent for linear least squares."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit.diagnostics import warn
-from stabkit.inputs import (
-    Array,
-    Data,
-    Labelled,
-    Seed,
-    Table,
-    aligned,
-    as_count,
-    as_generator,
-    as_number,
-    as_sample,
-    as_vector,
-    row_index,
-)
-from stabkit.kernels import Linear
-from stabkit.stability.features import check_scale
-from stabkit.stability.functions import Function
-from stabkit.stability.summary import Summary
+from stabkit._data.arguments import Seed, as_count, as_generator, as_number
+from stabkit._data.labels import Data
+from stabkit._data.sample import read_sample
+from stabkit._data.vectors import read_coefficients
+from stabkit._numerics.diagnostics import warn
+from stabkit._numerics.linalg import Array, Positions
+from stabkit._numerics.tolerances import check_scale
+from stabkit.models import Fitted, Model, linear_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DescentPath(Summary):
+class DescentPath(Fitted):
     """The path that `gradient_descent` took (chapter 2).
+
+    It predicts with the last iterate, which is also its `weights`.
 
     Attributes
     ----------
@@ -45,16 +37,7 @@ class DescentPath(Summary):
     losses: Array = field(repr=False)
     steps: int
     step_size: float
-    _function: Function = field(repr=False)
-
-    def predict(self, X: Data) -> Labelled:
-        """The last iterate's prediction at each row of X."""
-        return self._function.predict(X)
-
-    @property
-    def weights(self) -> Labelled:
-        """The last iterate, labelled by column if X was a DataFrame."""
-        return self._function.weights()
+    _model: Model = field(repr=False)
 
 
 def gradient_descent(
@@ -111,47 +94,45 @@ def gradient_descent(
     >>> gradient_descent([[1, 1]], [2], steps=5, start=[1, -1]).weights.round(6) + 0
     array([2., 0.])
     """
-    table, target = as_sample(X, y)
-    rows, (n, d) = table.values, table.values.shape
-    steps, generator = as_count(steps, "steps", at_least=0), as_generator(rng)
+    sample, generator = read_sample(X, y), as_generator(rng)
+    X, y, n, columns = sample.X, sample.y, sample.n, sample.columns
+    steps = as_count(steps, "steps", at_least=0)
     size = n if batch_size is None else as_count(batch_size, "batch_size")
     if size > n:
         raise ValueError(f"batch_size is {size}, but X has {n} rows. Pass at most {n}.")
-    check_scale(length := float(np.linalg.norm(rows, 2)))
-    top = length**2
-    curvature = 2 * min(top / size, float(np.einsum("ij,ij->i", rows, rows).max()))
-    safe = 1 / curvature if curvature else 1.0
-    rate = safe if step_size is None else as_number(step_size, "step_size", above=0)
-    cure = f"Leave step_size out, or pass one below {2 * safe:.3g}."
+    start = np.zeros(columns.width) if start is None else start
+    w = read_coefficients(start, "start", columns)
 
-    iterates, losses = np.empty((steps + 1, d)), np.empty(steps + 1)
-    w = np.zeros(d) if start is None else _as_start(start, table)
+    check_scale(norm := float(np.linalg.norm(X, 2)))
+    L = 2 * min(norm**2 / size, float(np.einsum("ij,ij->i", X, X).max())) or 1.0
+    rate = 1 / L if step_size is None else as_number(step_size, "step_size", above=0)
+    cure = f"Leave step_size out, or pass one below {2 / L:.3g}."
+
+    batches = (
+        generator.choice(n, size, replace=False) if size < n else slice(None)
+        for _ in range(steps)
+    )
+    iterates, losses = np.empty((steps + 1, len(w))), np.empty(steps + 1)
     with np.errstate(over="ignore", invalid="ignore"):
-        for step in range(steps + 1):
-            errors = rows @ w - target
-            iterates[step], losses[step] = w, errors @ errors / n
+        for step, found in enumerate(_descend(X, y, w, rate, batches)):
+            iterates[step], losses[step] = found
             if not np.isfinite(losses[step]):
                 cure = cure if step else "Rescale X, y or start."
                 raise ValueError(f"The loss overflowed at step {step}. {cure}")
-            if step < steps:
-                batch = (
-                    generator.choice(n, size, replace=False) if size < n else np.s_[:]
-                )
-                w = w - (2 * rate / size) * (errors[batch] @ rows[batch])
     # Past the first limit even the mean path diverges; between the two, a path may.
-    if rate * top >= n or (rate * curvature >= 2 and losses[-1] > losses[0]):
+    if rate * norm**2 >= n or (rate * L >= 2 and losses[-1] > losses[0]):
         warn(f"Gradient descent diverges with step_size={rate:.3g}. {cure}")
-    function = Function(Linear(), iterates[-1].copy(), None, table.columns, d)
-    return DescentPath(iterates, losses, steps, rate, function)
+    f = linear_model(iterates[-1], 0.0, columns)
+    return DescentPath(iterates, losses, steps, rate, f)
 
 
-def _as_start(start: Data, table: Table) -> Array:
-    weights, labels = as_vector(start, "start"), row_index(start)
-    d = table.values.shape[1]
-    if len(weights) != d:
-        raise ValueError(
-            f"start has {len(weights)} weights but X has {d} columns. "
-            "Pass one weight for each column."
-        )
-    row = Table(weights[None, :], None if labels is None else tuple(labels))
-    return np.array(aligned(row, table.columns, d, "start")[0])
+def _descend(
+    X: Array, y: Array, w: Array, rate: float, batches: Iterable[Positions | slice]
+) -> Iterator[tuple[Array, float]]:
+    """Each iterate, the start included, and its loss."""
+    errors = X @ w - y
+    yield w, float(np.mean(errors**2))
+    for B in batches:
+        w = w - rate * 2 / len(errors[B]) * (errors[B] @ X[B])
+        errors = X @ w - y
+        yield w, float(np.mean(errors**2))

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-from scipy.linalg import norm
-
-from stabkit.inputs import Array, Data, Labelled, as_number, as_sample, labelled
-from stabkit.kernels import Kernel
-from stabkit.stability.factors import EPS, NORM_SHARE, Factors, warn_if_doubtful
-from stabkit.stability.functions import Function
-from stabkit.stability.gram import MAX_ROWS, factorise
-from stabkit.stability.summary import Summary
+from stabkit._data.arguments import as_number
+from stabkit._data.labels import Data, Labelled
+from stabkit._data.sample import read_sample
+from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
+from stabkit.models import Fitted, Model, feature_model, kernel_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KernelFit(Summary):
+class KernelFit(Fitted):
     r"""What `fit_kernel` found: :math:`f = \sum_i c_i k(\cdot, x_i)` (chapter 1).
 
     Attributes
@@ -31,26 +28,22 @@ class KernelFit(Summary):
         The largest eigenvalue of K + ridge I over the least nonzero one.
     """
 
-    kernel: Kernel
+    kernel: KernelLike
     ridge: float
     coef: Labelled = field(repr=False)
     norm: float
     rank: int
     condition_number: float
-    _function: Function = field(repr=False)
-
-    def predict(self, X: Data) -> Labelled:
-        """f at each row of X. A DataFrame's columns are matched by name."""
-        return self._function.predict(X)
-
-    @property
-    def weights(self) -> Labelled:
-        r""":math:`w = X^\top c`, one number for each column, for `Linear` only."""
-        return self._function.weights()
+    _model: Model = field(repr=False)
 
 
 def fit_kernel(
-    X: Data, y: Data, kernel: Kernel, *, ridge: float = 0.0, max_rows: int = MAX_ROWS
+    X: Data,
+    y: Data,
+    kernel: KernelLike,
+    *,
+    ridge: float = 0.0,
+    max_rows: float = MAX_ROWS,
 ) -> KernelFit:
     r"""Fit the least-squares function of least norm, or a ridge fit (chapter 1).
 
@@ -63,7 +56,8 @@ def fit_kernel(
     Parameters
     ----------
     X : array, nested list or DataFrame, n by d
-        One row a sample. A flat list is one column.
+        One row a sample. A flat list is one column, and a category is one 0/1
+        column for each level.
     y : array, list or Series
         One target a row.
     kernel : callable
@@ -73,7 +67,8 @@ def fit_kernel(
     ridge : float
         The number added to the diagonal of K.
     max_rows : int
-        Refuse more rows than this, as K is n by n. `Linear` has no limit.
+        Refuse to form a matrix with more entries than a K of this many rows. `Linear`
+        forms none, and `Polynomial` only its features if they are few.
 
     Returns
     -------
@@ -94,57 +89,19 @@ def fit_kernel(
     >>> fit.predict([0, 1]).round(6), fit.rank
     (array([0.5, 2. ]), 2)
     """
-    table, target = as_sample(X, y)
-    ridge = as_number(ridge, "ridge", at_least=0)
-    factors = factorise(table.values, kernel, max_rows)
-    warn_if_doubtful(factors, fit_error(factors, target, ridge), ridge)
+    sample, ridge = read_sample(X, y), as_number(ridge, "ridge", at_least=0)
+    X, y = sample.X, sample.y
 
-    spectral = (target @ factors.vectors) * factors.inverse(ridge)
-    coef = factors.vectors @ spectral
-    coordinates = np.sqrt(factors.values) * spectral
-    if factors.directions is None:
-        amounts, centres = coef.copy(), table.values.copy()
+    K = as_kernel(kernel).on(X, max_rows)
+    G = Pseudoinverse(K, ridge)
+    c = G.solve(y)
+    G.warn_if_doubtful(y)
+
+    # Both are f = sum of c_i k(., x_i), in the form that predicts most accurately.
+    if K.features is None:
+        f: Model = kernel_model(G.solve_in_range(y), 0.0, kernel, X, sample.columns)
     else:
-        amounts, centres = factors.directions @ coordinates, None
-    if ridge:
-        # This part of c is the zero function, and can be huge: predict without it.
-        coef += factors.outside(target, ridge) / ridge
+        f = feature_model(G.weights(y), kernel, sample.columns)
     return KernelFit(
-        kernel,
-        ridge,
-        labelled(coef, table.index),
-        float(norm(coordinates)),
-        factors.rank,
-        factors.condition_number(ridge),
-        Function(kernel, amounts, centres, table.columns, table.values.shape[1]),
+        kernel, ridge, sample.by_row(c), G.norm(y), G.rank, G.condition_number, f
     )
-
-
-def fit_error(factors: Factors, y: Array, ridge: float) -> float:
-    """The relative error to expect in a fit's coefficients, weights and norm."""
-    if not (factors.rank and y.any()):
-        return 0.0
-    y = y / norm(y)
-    inverse, roots = factors.inverse(ridge), np.sqrt(factors.values)
-    spectral = (y @ factors.vectors) * inverse
-    # The second term keeps a fit that is rightly zero from looking inaccurate.
-    size = norm(roots * spectral) + roots[0] * inverse[0]
-    errors = [
-        factors.error(ridge),
-        NORM_SHARE * (norm(np.sqrt(factors.blur) * spectral) / size) ** 2,
-    ]
-    if factors.features is not None and factors.directions is not None:
-        # Whatever is left unfitted leaks into the weights of faint directions.
-        unfitted = norm(factors.outside(y, ridge)) + norm(ridge * spectral)
-        shift = factors.blur / (roots + np.sqrt(factors.values + factors.blur))
-        errors.append(unfitted * np.max(shift * inverse) / size)
-        # Accurate weights can still cancel when they are summed into a prediction.
-        summed = factors.features @ (factors.directions @ (roots * spectral))
-        fitted = factors.vectors @ (factors.values * spectral)
-        errors.append(np.abs(summed - fitted).max() / np.abs(y).max())
-        if len(factors.directions) > len(y):
-            # w = F'c cancels too, and the data cannot correct it outside their span.
-            terms = np.abs(factors.vectors @ spectral) @ np.abs(factors.features)
-            free = np.maximum(1 - (factors.directions**2).sum(axis=1), 0)
-            errors.append(EPS * norm(terms * np.sqrt(free)) / size)
-    return float(max(errors))

@@ -6,18 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr
 
-from stabkit.inputs import (
-    Array,
-    Data,
-    Names,
-    Seed,
-    aligned,
-    as_count,
-    as_generator,
-    as_number,
-    as_table,
-)
-from stabkit.stability.summary import Summary
+from stabkit._data.arguments import Seed, as_count, as_generator, as_number
+from stabkit._data.columns import Columns
+from stabkit._data.labels import Data
+from stabkit._data.summary import Summary
+from stabkit._data.table import read_table
+from stabkit._numerics.linalg import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,13 +32,12 @@ class FourierFeatures(Summary):
     bandwidth: float
     frequencies: Array = field(repr=False)
     phases: Array = field(repr=False)
-    _columns: Names | None = field(repr=False)
+    _columns: Columns = field(repr=False)
 
     def __call__(self, X: Data) -> Data:
-        """The features of each row: a DataFrame with X's index if X has one."""
-        table = as_table(X)
-        rows = aligned(table, self._columns, self.frequencies.shape[1])
-        features = np.cos(rows @ self.frequencies.T + self.phases)
+        """The features of each row: a pandas DataFrame if X is one, with its index."""
+        table = read_table(X, like=self._columns)
+        features = np.cos(table.values @ self.frequencies.T + self.phases)
         features *= math.sqrt(2 / self.n_features)
         if table.index is None:
             return features
@@ -90,11 +83,11 @@ def random_fourier_features(
     >>> F.shape, bool(abs(F @ F.T - RBF(1.0)(X, X)).max() < 0.02)
     ((2, 100001), True)
     """
-    table = as_table(X)
+    columns = read_table(X).columns
     n_features = as_count(n_features, "n_features")
     bandwidth = as_number(bandwidth, "bandwidth", above=0)
     # One row of draws a feature keeps the maps nested as n_features grows.
-    draws = as_generator(rng).standard_normal((n_features, table.values.shape[1] + 1))
+    draws = as_generator(rng).standard_normal((n_features, columns.width + 1))
     frequencies, phases = draws[:, 1:] / bandwidth, 2 * np.pi * ndtr(draws[:, 0])
     frequencies.flags.writeable = phases.flags.writeable = False
-    return FourierFeatures(n_features, bandwidth, frequencies, phases, table.columns)
+    return FourierFeatures(n_features, bandwidth, frequencies, phases, columns)

@@ -4,30 +4,19 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import norm
 
-from stabkit.diagnostics import warn
-from stabkit.inputs import (
-    Data,
-    Labelled,
-    aligned,
-    as_sample,
-    as_table,
-    as_vector,
-    row_index,
-    same_index,
-)
-from stabkit.kernels import Kernel, kernel_matrix
-from stabkit.stability.factors import EPS, TOLERANCE, warn_if_doubtful
-from stabkit.stability.features import feature_matrix
-from stabkit.stability.fit import fit_error
-from stabkit.stability.functions import Function
-from stabkit.stability.gram import CURE, MAX_ROWS, check_size, factorise, gram_matrix
-from stabkit.stability.summary import Summary
+from stabkit._data.labels import Data, indexes_agree, row_index
+from stabkit._data.sample import read_sample
+from stabkit._data.table import Table
+from stabkit._data.vectors import read_vector
+from stabkit._numerics.linalg import Array
+from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
+from stabkit.models import Fitted, Model, feature_model, kernel_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Interpolant(Summary):
+class Interpolant(Fitted):
     """The function that `other_interpolant` built (chapters 1 and 3).
 
     Attributes
@@ -40,29 +29,20 @@ class Interpolant(Summary):
         Its distance from the minimum-norm interpolant, in that norm.
     """
 
-    kernel: Kernel
+    kernel: KernelLike
     norm: float
     distance: float
-    _function: Function = field(repr=False)
-
-    def predict(self, X: Data) -> Labelled:
-        """Its value at each row of X. A DataFrame's columns are matched by name."""
-        return self._function.predict(X)
-
-    @property
-    def weights(self) -> Labelled:
-        """One weight for each column, for `Linear` only."""
-        return self._function.weights()
+    _model: Model = field(repr=False)
 
 
 def other_interpolant(
     X: Data,
     y: Data,
-    kernel: Kernel,
+    kernel: KernelLike,
     centres: Data,
     amounts: Data,
     *,
-    max_rows: int = MAX_ROWS,
+    max_rows: float = MAX_ROWS,
 ) -> Interpolant:
     r"""Add to the minimum-norm fit a function that is 0 on X (chapters 1 and 3).
 
@@ -96,53 +76,41 @@ def other_interpolant(
     >>> f.weights, f.distance, f.norm
     (array([3., 4.]), 4.0, 5.0)
     """
-    table, target = as_sample(X, y)
-    rows, width = table.values, table.values.shape[1]
-    points = as_table(centres, "centres")
-    Z = aligned(points, table.columns, width, "centres")
-    a, labels = as_vector(amounts, "amounts"), row_index(amounts)
-    if len(a) != len(Z):
+    sample, k = read_sample(X, y), as_kernel(kernel)
+    rows, points = sample.table.beside(centres, "centres")
+    X, y, Z = rows.values, sample.y, points.values
+    K = k.on(X, max_rows)
+    k.check_size(Z, K.features is not None, max_rows, "centres")
+    a = _read_amounts(amounts, points, X)
+
+    G = Pseudoinverse(K)
+    G.warn_if_doubtful(y)
+    if K.features is None:
+        # f = f_S + g - (the interpolant of g), where g = sum of a_t k(., z_t).
+        g_X = k.checked(X, Z) @ a
+        coef = np.concatenate([G.solve(y - g_X), a])
+        f: Model = kernel_model(coef, 0.0, kernel, np.vstack([X, Z]), rows.columns)
+        distance, error = G.distance_to_span(g_X, a, k.gram(Z))
+    else:
+        v, error = G.outside_span(a @ k.features(Z))
+        f = feature_model(G.weights(y) + v, kernel, rows.columns)
+        distance = math.hypot(*v)
+    norm = math.hypot(G.norm(y), distance)
+    G.warn_if_cancelled(norm, error)
+    return Interpolant(kernel, norm, distance, f)
+
+
+def _read_amounts(amounts: Data, centres: Table, X: Array) -> Array:
+    a = read_vector(amounts, "amounts")
+    if len(a) != len(centres):
         raise ValueError(
-            f"centres has {len(Z)} rows but amounts has {len(a)}. "
+            f"centres has {len(centres)} rows but amounts has {len(a)}. "
             "Pass one amount for each centre."
         )
-    if not (labels is None or points.index is None or same_index(labels, points.index)):
+    if not indexes_agree(row_index(amounts), centres.index):
         raise ValueError(
             "The indexes of centres and amounts disagree. "
             "Pass amounts.loc[centres.index], or amounts.to_numpy()."
         )
-    check_size(Z, kernel, max_rows, "centres")
-    factors = factorise(rows, kernel, max_rows)
     # A centre on the sample adds the zero function; leave it out, so that is exact.
-    a = a * [not (rows == centre).all(axis=1).any() for centre in Z]
-    warned = warn_if_doubtful(factors, fit_error(factors, target, 0.0))
-    factors = factors.resolved()
-    U, V, roots = factors.vectors, factors.directions, np.sqrt(factors.values)
-    least = (target @ U) / roots  # f_S, in an orthonormal basis of the data's span
-
-    if V is not None:
-        v = a @ feature_matrix(kernel, Z)
-        added = v - V @ (v @ V) if factors.rank < len(v) else np.zeros_like(v)
-        distance = float(norm(added))
-        error = (EPS + factors.error()) * norm(v) * added.any()
-        function = Function(kernel, V @ least + added, None, table.columns, width)
-    else:
-        shadow = (kernel_matrix(kernel, rows, Z) @ a) @ U / roots
-        K = gram_matrix(kernel, Z)
-        squared = a @ K @ a - shadow @ shadow
-        scale = np.abs(a) @ np.abs(K) @ np.abs(a)
-        blur = EPS * scale + factors.blur @ (shadow / roots) ** 2
-        if squared < -max(100 * blur, TOLERANCE * scale) and not warned:
-            raise ValueError(f"kernel is not positive semidefinite on centres. {CURE}")
-        distance = math.sqrt(squared) if squared > 4 * blur else 0.0
-        error = math.sqrt(distance**2 + blur) - distance
-        coef = np.concatenate([U @ ((least - shadow) / roots), a])
-        function = Function(kernel, coef, np.vstack([rows, Z]), table.columns, width)
-
-    size = math.hypot(norm(least), distance)
-    if error > TOLERANCE * size and not warned:
-        warn(
-            "The added function nearly cancels, so its norm is doubtful. Move the "
-            "centres away from the rows of X, or use smaller amounts."
-        )
-    return Interpolant(kernel, size, distance, function)
+    return a * [not (z == X).all(axis=1).any() for z in centres.values]

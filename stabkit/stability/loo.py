@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit.inputs import Data, Labelled, as_number, as_sample, labelled
-from stabkit.kernels import Kernel
-from stabkit.stability.deletion import by_cholesky, by_eigenpairs
-from stabkit.stability.features import has_features
-from stabkit.stability.gram import MAX_ROWS, check_size, factorise
-from stabkit.stability.summary import Summary
+from stabkit._data.arguments import as_number
+from stabkit._data.labels import Data, Labelled
+from stabkit._data.sample import read_sample
+from stabkit._data.summary import Summary
+from stabkit._numerics.inverse import factor
+from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,12 @@ class LeaveOneOut(Summary):
 
 
 def leave_one_out(
-    X: Data, y: Data, kernel: Kernel, *, ridge: float = 0.0, max_rows: int = MAX_ROWS
+    X: Data,
+    y: Data,
+    kernel: KernelLike,
+    *,
+    ridge: float = 0.0,
+    max_rows: float = MAX_ROWS,
 ) -> LeaveOneOut:
     r"""Remove each row in turn, at the cost of one fit (chapters 4 to 6).
 
@@ -73,20 +78,18 @@ def leave_one_out(
     >>> loo.residuals.round(6), loo.distances.round(6)
     (array([-1.,  1.]), array([0.5, 0.5]))
     """
-    table, target = as_sample(X, y, min_rows=2)
-    ridge = as_number(ridge, "ridge", at_least=0)
-    check_size(table.values, kernel, max_rows)
-    rows = None
-    if not has_features(kernel, table.values):
-        rows = by_cholesky(table.values, target, kernel, ridge)
-    if rows is None:
-        factors = factorise(table.values, kernel, max_rows)
-        rows = by_eigenpairs(factors, table.values, target, ridge)
-    residuals, reach, leverage = rows
+    sample, ridge = read_sample(X, y, min_rows=2), as_number(ridge, "ridge", at_least=0)
+    X, y = sample.X, sample.y
+
+    K = as_kernel(kernel).on(X, max_rows)
+    G = factor(K, ridge)
+    residuals = G.solve(y) / G.diagonal()
+    distances = abs(residuals) * G.root_diagonal_of_GKG()
+    G.warn_if_doubtful(y)
+
+    # Row i's training error is (1 - h_i) r_i, where h_i is its leverage.
+    h = G.diagonal_of_KG()
+    mse, cv_loo = np.mean(residuals**2), np.mean(residuals**2 * h * (2 - h))
     return LeaveOneOut(
-        labelled(residuals, table.index),
-        labelled(np.abs(residuals) * reach, table.index),
-        float(np.mean(residuals**2)),
-        # The training residual is (1 - leverage) r; this form avoids a subtraction.
-        float(np.mean(residuals**2 * leverage * (2 - leverage))),
+        sample.by_row(residuals), sample.by_row(distances), float(mse), float(cv_loo)
     )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit.inputs import Array, Data, as_count, as_table
-from stabkit.kernels import Kernel
-from stabkit.stability.factors import warn_if_doubtful
-from stabkit.stability.gram import MAX_ROWS, factorise
-from stabkit.stability.summary import Summary
+from stabkit._data.arguments import as_count
+from stabkit._data.labels import Data
+from stabkit._data.summary import Summary
+from stabkit._data.table import read_table
+from stabkit._numerics.linalg import Array
+from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class KernelSpectrum(Summary):
 
 
 def kernel_spectrum(
-    X: Data, kernel: Kernel, *, max_rows: int = MAX_ROWS
+    X: Data, kernel: KernelLike, *, max_rows: float = MAX_ROWS
 ) -> KernelSpectrum:
     r"""The eigenvalues of the kernel matrix (chapters 7 and 8).
 
@@ -62,12 +63,11 @@ def kernel_spectrum(
     >>> spectrum.eigenvalues, spectrum.rank, spectrum.condition_number
     (array([4., 1., 0.]), 2, 4.0)
     """
-    rows = as_table(X).values
-    factors = factorise(rows, kernel, max_rows)
-    warn_if_doubtful(factors, factors.error())
-    eigenvalues = np.zeros(len(rows))
-    eigenvalues[: factors.rank] = factors.values[: factors.rank]
-    return KernelSpectrum(eigenvalues, factors.rank, factors.condition_number())
+    X = read_table(X).values
+    pairs = as_kernel(kernel).on(X, max_rows).eigenpairs()
+    pairs.warn_if_doubtful()
+    eigenvalues = np.pad(pairs.values[: pairs.rank], (0, len(X) - pairs.rank))
+    return KernelSpectrum(eigenvalues, pairs.rank, pairs.condition_number())
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from stabkit.notebook import Slider
 from stabkit.notebook.figures import Display
-from stabkit.notebook.images import still
+from stabkit.notebook.rasterise import still
 from tools.chapters import FOLDING_TAGS, NOTEBOOKS, prose, read
 
 SOLUTION = re.compile(

@@ -1,74 +1,118 @@
-"""Answers found elsewhere: the stored cases, the worked example, and local searches."""
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from stabkit import LinearClass, model_class_reliance, population_class_reliance
-from tests.reliance.oracle import (
-    CASES,
-    check_witnesses,
-    load,
-    random_problem,
-    reliances_found,
+import stabkit as sk
+from stabkit import (
+    LinearClass,
+    RidgeClass,
+    model_class_reliance,
+)
+from tests.oracles.all_pairs import (
+    ends,
+    losses,
+    sample,
 )
 
 
-def test_every_stored_case_is_found():
-    assert len(CASES) == 13
+def test_the_reference_sets_the_loss_limit():
+    X, y = sample()
+    frame = pd.DataFrame(X, columns=list("abc"))
+    fit = LinearRegression().fit(frame, y)
+    best = model_class_reliance(LinearClass(), frame, y, "a", epsilon=0, reference=fit)
+    e_orig, e_switch = losses(lambda X: X @ fit.coef_ + fit.intercept_, X, y, [0])
+    assert ends(best) == pytest.approx([e_switch / e_orig] * 4, rel=1e-6)
+    outside = model_class_reliance(
+        LinearClass(), frame, y, "a", epsilon=0.1, reference=lambda X: X["a"] ** 2 / 4
+    )
+    assert outside.max_loss == pytest.approx(np.mean((y - X[:, 0] ** 2 / 4) ** 2) + 0.1)
+    with pytest.raises(ValueError, match="empty.*least loss possible"):
+        model_class_reliance(RidgeClass(1e-3), frame, y, "a", epsilon=0, reference=fit)
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_stored_case(name):
-    case, arguments = load(name)
-    result = model_class_reliance(*arguments, max_loss=case["max_loss"])
-    assert result.least_loss == pytest.approx(case["least_loss"], rel=1e-6)
-    for side, end in (("lower", result.lower), ("upper", result.upper)):
-        assert end.value == pytest.approx(case[side], rel=1e-6)
-        assert end.bound == pytest.approx(
-            case.get(f"search_{side}", case[side]), rel=1e-6
+WITH_REFERENCE = {
+    "range": lambda c, X, y, **good: ends(model_class_reliance(c, X, y, 0, **good)),
+    "table": lambda c, X, y, **good: ends(sk.reliance_table(c, X, y, **good)[1]),
+    "bootstrap": lambda c, X, y, **good: (
+        sk.bootstrap_interval(c, X, y, 0, resamples=4, level=0.5, rng=0, **good).upper
+    ),
+}
+each_function = pytest.mark.parametrize(
+    "call", WITH_REFERENCE.values(), ids=WITH_REFERENCE
+)
+
+
+@each_function
+def test_a_reference_fitted_to_centred_y_warns_once(call):
+    X, y = sample()
+    centred = LinearRegression().fit(X, y - y.mean())
+    with pytest.warns(sk.NumericalWarning, match="far worse than the mean") as caught:
+        call(LinearClass(), X, y + 10, epsilon=0.1, reference=centred)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_reference_as_good_as_its_class_is_not_doubted():
+    X, y = sample()
+    arguments = LinearClass(intercept=False), X, y + 50, 0
+    best = model_class_reliance(*arguments, epsilon=0.1)
+    assert best.least_loss > 100 * y.var()
+    found = model_class_reliance(*arguments, epsilon=0.1, reference=best.best_model)
+    assert ends(found) == pytest.approx(ends(best))
+
+
+@each_function
+@pytest.mark.parametrize("labels", [[0, 1], [-1, 7], ["no", "yes"]], ids=str)
+def test_a_classifier_sets_the_limit_by_its_brier_score(call, labels):
+    X, y = sample()
+    high = (y > y.mean()).astype(int)
+    model = LogisticRegression().fit(X, np.array(labels)[high])
+    expected = call(
+        LinearClass(),
+        X,
+        high,
+        epsilon=0.05,
+        reference=lambda X: model.predict_proba(X)[:, 1],
+    )
+    found = call(
+        LinearClass(), X, np.array(labels)[high], epsilon=0.05, reference=model
+    )
+    assert found == pytest.approx(expected)
+
+
+def test_labels_that_a_class_could_misread():
+    X, y = sample()
+    signs, thirds = np.sign(y - y.mean()), np.arange(len(y)) % 3
+    call = WITH_REFERENCE["range"]
+    with pytest.warns(sk.NumericalWarning, match="read as 0 and 1"):
+        call(
+            RidgeClass(1),
+            X,
+            signs,
+            epsilon=0.1,
+            reference=LogisticRegression().fit(X, signs),
         )
-    check_witnesses(result, *arguments)
+    with pytest.raises(ValueError, match="3 classes.*one class at a time"):
+        call(
+            LinearClass(),
+            X,
+            thirds,
+            epsilon=0.1,
+            reference=LogisticRegression().fit(X, thirds),
+        )
 
 
-def worked_example(rho, epsilon):
-    cov = [[1, rho, 1 + rho], [rho, 1, 1 + rho], [1 + rho, 1 + rho, 3 + 2 * rho]]
-    return population_class_reliance(LinearClass(), cov, 0, epsilon=epsilon)
-
-
-@pytest.mark.parametrize(
-    ("rho", "epsilon", "lower", "upper"),
-    [
-        (0, 0.2, 1.9213107, 3.4142136),
-        (0.5, 0.2, 1.6822414, 3.9661323),
-        (0.9, 0.1, 1.1930281, 6.0792006),
-        (0.9, 0.2, 0.9921695, 7.3334489),
-        (0.99, 0.2, 0.9218325, 29.6548877),
-        (0.9, 0, 3, 3),
-    ],
-)
-def test_worked_example(rho, epsilon, lower, upper):
-    result = worked_example(rho, epsilon)
-    assert [result.lower.value, result.lower.bound] == pytest.approx(
-        [lower] * 2, abs=1e-7
-    )
-    assert [result.upper.value, result.upper.bound] == pytest.approx(
-        [upper] * 2, abs=1e-7
-    )
-
-
-def test_worked_example_witnesses():
-    result = worked_example(0.9, 0.2)
-    assert result.lower.model.coef == pytest.approx([-0.024, 1.897], abs=5e-4)
-    assert result.upper.model.coef == pytest.approx([2.001, 0.001], abs=5e-4)
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_no_local_search_beats_a_witness_or_any_step_s_bound(seed):
-    *arguments, epsilon = random_problem(seed)
-    result = model_class_reliance(*arguments, epsilon=epsilon)
-    check_witnesses(result, *arguments)
-    found = reliances_found(*arguments, result.max_loss, np.random.default_rng(seed), 5)
-    assert result.lower.value <= min(found) * (1 + 1e-7)
-    assert result.upper.value >= max(found) * (1 - 1e-7)
-    assert all(step.bound <= min(found) * (1 + 1e-10) for step in result.lower.steps)
-    assert all(step.bound >= max(found) * (1 - 1e-10) for step in result.upper.steps)
+@pytest.mark.parametrize("hold", [np.asarray, np.float32, pd.DataFrame])
+def test_our_reference_copies_nothing_and_another_gets_one_copy(hold):
+    X, y = sample(n=50_000, d=100)
+    held, w = hold(X), np.linalg.lstsq(X[:500], y[:500], rcond=None)[0]
+    for reference, copies in (sk.LinearModel(w), 0), (lambda X: X @ w, 1):
+        tracemalloc.start()
+        model_class_reliance(
+            LinearClass(), held, y, 0, epsilon=0.1, reference=reference
+        )
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < (copies + 0.5) * X.nbytes

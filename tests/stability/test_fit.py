@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.kernel_ridge import KernelRidge
 
-from stabkit import RBF, Laplace, Linear, Polynomial, fit_kernel, other_interpolant
+from stabkit import RBF, Laplace, Linear, Polynomial, fit_kernel
 
 KERNELS = [RBF(1.5), Laplace(2.0), Linear(), Polynomial(2), Polynomial(6, 9.0)]
 
@@ -59,32 +59,3 @@ def test_repr_is_short():
     assert repr(fit_kernel([[3.0]], [1.0], Linear())) == (
         "KernelFit(kernel=Linear(), ridge=0, norm=0.3333, rank=1, condition_number=1)"
     )
-
-
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_other_interpolant_against_its_definition(kernel):
-    X, y, centres = sample()
-    amounts, new = np.array([1.0, -2.0, 0.5, 3.0]), centres + 0.1
-    f = other_interpolant(X, y, kernel, centres, amounts)
-    points = np.vstack([X, centres])
-    least = np.r_[np.linalg.solve(kernel(X, X), y), 0 * amounts]
-    added = np.r_[-np.linalg.solve(kernel(X, X), kernel(X, centres) @ amounts), amounts]
-    K, total = kernel(points, points), least + added
-    assert_allclose(f.predict(X), y, rtol=1e-6)
-    assert_allclose(f.predict(new), kernel(new, points) @ total)
-    assert_allclose([f.distance**2, f.norm**2], [added @ K @ added, total @ K @ total])
-
-
-def test_other_linear_interpolant_adds_a_null_vector():
-    X, y, (v, *_) = sample()
-    inverse = np.linalg.pinv(X)
-    f = other_interpolant(X, y, Linear(), [v], [1.0])
-    assert_allclose(f.weights, inverse @ y + v - inverse @ X @ v)
-
-
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_a_centre_on_the_sample_adds_nothing(kernel):
-    X, y, new = sample()
-    f = other_interpolant(X, y, kernel, X[:1], [2.0])
-    assert f.distance == 0
-    assert_allclose(f.predict(new), fit_kernel(X, y, kernel).predict(new), atol=1e-7)

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from stabkit import (
     RBF,
@@ -11,7 +11,6 @@ from stabkit import (
     Polynomial,
     kernel_spectrum,
     marchenko_pastur,
-    random_fourier_features,
 )
 
 X = np.random.default_rng(0).standard_normal((12, 2))
@@ -48,18 +47,3 @@ def test_marchenko_pastur_predicts_a_gaussian_matrix(shape):
 
 def test_marchenko_pastur_is_infinite_for_a_square_matrix():
     assert marchenko_pastur(5, 5).condition_number == math.inf
-
-
-@pytest.mark.parametrize("bandwidth", [0.5, 3.0])
-def test_fourier_features_approximate_the_rbf_kernel(bandwidth):
-    F = random_fourier_features(X, 40_000, bandwidth=bandwidth, rng=0)(X)
-    # Each entry is a mean of 40,000 terms of variance at most 1.
-    assert_allclose(F @ F.T, RBF(bandwidth)(X, X), atol=5 / 200)
-
-
-def test_fourier_maps_are_exact_in_size_reusable_and_nested():
-    small, large = (random_fourier_features(X, m, bandwidth=1, rng=0) for m in (1, 7))
-    assert (small(X).shape, large(X).shape) == ((12, 1), (12, 7))
-    assert_allclose(large(X[3:5]), large(X)[3:5])
-    assert_array_equal(large.frequencies[:1], small.frequencies)
-    assert_array_equal(large.phases[:1], small.phases)

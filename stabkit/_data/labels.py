@@ -1,0 +1,64 @@
+"""Labels of rows and columns: read them, match them, and put them back on results."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeAlias
+
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+
+from stabkit._numerics.linalg import Array
+
+# An array, a nested list, or any library's DataFrame or Series.
+Data: TypeAlias = Any
+# An array, or a pandas Series when the data came with labels.
+Labelled: TypeAlias = Any
+Names: TypeAlias = tuple[Hashable, ...]
+
+
+def as_names(labels: Iterable[Hashable]) -> Names:
+    """Labels as a tuple. Every NaN becomes one object, which a tuple can then find."""
+    return tuple(
+        math.nan if isinstance(label, float) and math.isnan(label) else label
+        for label in labels
+    )
+
+
+def row_index(data: Data) -> Any:
+    """A pandas object's index; None for anything else, since only pandas has one."""
+    return data.index if is_pandas_dataframe(data) or is_pandas_series(data) else None
+
+
+def indexes_agree(index: Any, other: Any) -> bool:
+    """Whether two indexes hold the same labels in order, or either is None."""
+    return bool(
+        index is None
+        or other is None
+        or index.equals(other)
+        or index.astype(object).equals(other.astype(object))
+    )
+
+
+def find_names(wanted: Names, given: Names, name: str) -> list[int]:
+    """Where each wanted name is among those given, which must be the same ones."""
+    places = {label: place for place, label in enumerate(given)}
+    if places.keys() != set(wanted):
+        absent = [label for label in wanted if label not in places]
+        extra = [label for label in given if label not in wanted]
+        fault = f"lacks the columns {absent}" if absent else f"also has {extra}"
+        raise ValueError(
+            f"{name} {fault}. Pass the columns {list(wanted)}, in any order."
+        )
+    return [places[label] for label in wanted]
+
+
+def labelled(values: Array, labels: Any) -> Labelled:
+    """A pandas Series, given names or an index and pandas. Otherwise the array."""
+    if labels is None:
+        return values
+    try:
+        import pandas
+    except ImportError:
+        return values
+    return pandas.Series(
+        values, index=list(labels) if isinstance(labels, tuple) else labels.copy()
+    )

@@ -1,0 +1,68 @@
+"""The mean and the covariance of a large table, without losing digits to squaring."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from stabkit._numerics.linalg import BLOCK_ROWS, Array, square_root, unit_diagonal
+from stabkit._numerics.tolerances import SMALLEST
+
+# A correlation matrix with a smaller eigenvalue keeps under eleven digits along it.
+THIN = 1e-5
+
+
+def mean_and_root(
+    blocks: Callable[[int], Iterator[tuple[slice, Array]]], y: Array, typical: Array
+) -> tuple[Array, Array]:
+    """The mean of (X, y), and a square root of its covariance with denominator n.
+
+    `blocks` gives the rows of X, and `typical` holds a few rows of (X, y). It takes
+    one pass over the rows, or two if the columns are nearly collinear.
+    """
+    # Subtracting a typical value stops timestamps from cancelling, and turns a
+    # constant column into exact zeros.
+    typical = np.sort(typical, axis=0)
+    origin, spread = typical[len(typical) // 2], typical[-1] - typical[0]
+    if ((spread > 0) & (spread < SMALLEST)).any():
+        raise ValueError("X or y holds numbers too small to square. Rescale them.")
+    mean, covariance = _one_pass(blocks(BLOCK_ROWS), y, origin)
+
+    varies = covariance.diagonal() > 0
+    correlation, scale = unit_diagonal(covariance[varies][:, varies])
+    eigenvalues, axes = np.linalg.eigh(correlation)
+    root = np.zeros_like(covariance)
+    if eigenvalues.min(initial=1.0) > THIN:
+        root[: len(scale), varies] = np.sqrt(eigenvalues)[:, None] * axes.T * scale
+    else:
+        # Squaring lost the thin directions. Measure again along these axes.
+        rotation = np.zeros((len(origin), len(scale)))
+        rotation[varies] = axes / scale[:, None]
+        _, rotated = _one_pass(blocks(BLOCK_ROWS), y, origin + mean, rotation)
+        root[: len(scale), varies] = square_root(rotated) @ axes.T * scale
+    return origin + mean, root
+
+
+def _one_pass(
+    blocks: Iterator[tuple[slice, Array]],
+    y: Array,
+    origin: Array,
+    rotation: Array | None = None,
+) -> tuple[Array, Array]:
+    """The mean and the covariance of ((X, y) - origin) @ rotation."""
+    size = min(len(y), BLOCK_ROWS)
+    buffer, ones = np.empty((size, len(origin))), np.ones(size)
+    width = len(origin) if rotation is None else rotation.shape[1]
+    total, products = np.zeros(width), np.zeros((width, width))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for where, X in blocks:
+            block = buffer[: len(X)]
+            block[:, :-1], block[:, -1] = X, y[where]
+            block -= origin
+            if rotation is not None:
+                block = block @ rotation
+            total += ones[: len(X)] @ block
+            products += block.T @ block
+    if not np.isfinite(products).all():
+        raise ValueError("X or y holds numbers too large to square. Rescale them.")
+    mean = total / len(y)
+    return mean, products / len(y) - np.outer(mean, mean)

@@ -1,0 +1,87 @@
+"""Coordinates for the span of a dictionary, and what rounding hides from them."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from stabkit._numerics.diagnostics import warn
+from stabkit._numerics.linalg import KERNEL_CURE, Array, kernel_eigh, unit_diagonal
+from stabkit._numerics.tolerances import EPS, WELL_CONDITIONED
+
+# An eigenvalue below this share of the largest cannot be told from zero. A fit draws
+# the line higher, but it divides by its eigenvalues, and a class has a norm limit.
+THINNEST = 16 * EPS
+# Directions up to this multiple of the line are thin. Against high precision, leaving
+# out those below the line typically moves an end by under this share of what leaving
+# out the thin ones would.
+THIN, THIN_SHARE = 100, 1 / 5
+# Rounding below this share of the least loss leaves eight digits of the reliance.
+HARMLESS = 1e-8
+# A table shows four digits of an end, so a smaller relative error cannot be seen.
+VISIBLE = 1e-4
+
+
+class Whitening:
+    """The `basis` for which a = basis @ z makes a'K_D a = z'z."""
+
+    def __init__(self, gram: Callable[[Array], Array], D: Array) -> None:
+        self.gram, self.D = gram, D
+        # With a unit diagonal, a polynomial kernel's far centres cannot drown the rest.
+        K_D, self.norms = unit_diagonal(gram(D))
+        values, vectors, _ = kernel_eigh(K_D, "dictionary")
+        if values[0] <= 0:
+            raise ValueError(f"The kernel matrix of dictionary is zero. {KERNEL_CURE}")
+        line = max(THINNEST * values[0], -4 * values[-1])
+        kept = values > line
+        # Rounding the eigenvalues up keeps a witness within the norm limit.
+        ceilings = values[kept] + 2 * EPS * values[0]
+        self.basis: Array = vectors[:, kept] / np.sqrt(ceilings) / self.norms[:, None]
+        self.thin = values[kept] < THIN * line
+        # Whitening a matrix that was squared first multiplies its rounding by this.
+        self.magnification = float(np.sum(self.basis**2))
+        self.lost_to_units = False
+        self.mild = self.magnification < WELL_CONDITIONED
+
+    def can_square_first(self, r: float, least_loss: float) -> bool:
+        return EPS * r * self.magnification <= HARMLESS * least_loss
+
+    def warn_if_lost_to_units(self, r: float, least_loss: float) -> None:
+        """Warn if K_D has a higher rank once every column runs from 0 to 1."""
+        D, rank = self.D, self.basis.shape[1]
+        # A direction that was left out adds at most this to a squared prediction.
+        hidden = THINNEST * r * float(np.sum(self.norms**2))
+        if rank == len(D) or hidden <= HARMLESS * least_loss:
+            return
+        spread = np.ptp(D, axis=0)
+        moved = (D - D.min(axis=0)) / np.where(spread > 0, spread, 1.0)
+        rescaled = np.where(spread > 0, moved, D != 0)
+        if Whitening(self.gram, rescaled).basis.shape[1] > rank:
+            self.lost_to_units = True
+            warn(
+                "The kernel matrix of dictionary has lost rank to rounding, as when "
+                "one column is far larger than another. Models are missing from the "
+                "class, so its bounds may be wrong. Standardise the columns."
+            )
+
+    def warn_of_few_digits(
+        self, reliance: Callable[[Array], float], z: Array, curvature: float
+    ) -> None:
+        """Say how many digits of z's reliance hold, if fewer than a table shows.
+
+        `curvature` is the greatest that e_orig has, as a share of z's own loss.
+        """
+        change = abs(reliance(z * ~self.thin) / reliance(z) - 1)
+        # The second error is the rounding in z'Qz, which only a vast norm brings out.
+        error = max(THIN_SHARE * change, EPS * curvature * float(z @ z))
+        if error > VISIBLE and not self.lost_to_units:
+            digits = math.floor(-math.log10(min(error, 1.0)))
+            trust = (
+                f"about {digits} digit{'s' * (digits > 1)}" if digits else "no digit"
+            )
+            warn(
+                "The kernel matrix of dictionary is so nearly singular that rounding "
+                f"decides which models the class holds. Trust {trust} of the reliance. "
+                "For more, use fewer centres or a smaller max_squared_norm.",
+                error=error,
+            )

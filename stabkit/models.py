@@ -1,0 +1,229 @@
+"""Fitted functions: what a fit finds, and what a model class holds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, cast
+
+import numpy as np
+
+from stabkit._data.arguments import as_number
+from stabkit._data.columns import Columns
+from stabkit._data.labels import (
+    Data,
+    Labelled,
+    Names,
+    as_names,
+    indexes_agree,
+    labelled,
+    row_index,
+)
+from stabkit._data.summary import Summary
+from stabkit._data.table import Table, read_table
+from stabkit._data.vectors import read_vector
+from stabkit._numerics.linalg import BLOCK_ENTRIES, Array
+from stabkit.kernels import KernelLike, as_kernel
+
+
+class Model(ABC):
+    """A function intercept + features(x)'coef, of the columns in `layout`."""
+
+    coef: Labelled
+    intercept: float
+    layout: Columns
+
+    @abstractmethod
+    def features(self, X: Array) -> Array:
+        """One row for each row of X, and one column for each coefficient."""
+
+    def values(self, X: Array) -> Array:
+        coef: Array = np.asarray(self.coef)
+        return self.intercept + self.features(X) @ coef
+
+    def predict(self, X: Data) -> Labelled:
+        """f at each row of X. A DataFrame's columns are matched by name."""
+        table = read_table(X, like=self.layout)
+        return labelled(self.values_on(table), table.index)
+
+    def values_on(self, table: Table) -> Array:
+        return np.concatenate(
+            [self.values(X) for _, X in table.blocks(self.block_rows)]
+        )
+
+    @property
+    def block_rows(self) -> int:
+        return 1 + BLOCK_ENTRIES // max(len(self.coef), self.layout.width)
+
+    def of(self, layout: Columns) -> Self:
+        """This new model, told the names and levels of its columns."""
+        self._set(layout=layout)
+        return self
+
+    def _set(self, **attributes: Any) -> None:
+        # Models are frozen, except while they are being made.
+        vars(self).update(attributes)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel(Model):
+    r"""A linear model, whose reliance `model_reliance` finds in O(n) (chapter 9).
+
+    .. math:: f(x) = \text{intercept} + x^\top \text{coef}
+
+    Parameters
+    ----------
+    coef : d numbers
+        A Series or a dict is matched to a DataFrame's columns by name. A category has
+        one for each level, named as in ``store_2``.
+    intercept : float
+
+    Examples
+    --------
+    >>> LinearModel([2.0, -1.0], 0.5).predict([[1, 1], [0, 2]])
+    array([ 1.5, -1.5])
+
+    For a scikit-learn linear regression, pass ``fit.coef_`` and ``fit.intercept_``.
+    """
+
+    coef: Labelled
+    intercept: float = 0.0
+
+    def features(self, X: Array) -> Array:
+        return X
+
+    def __post_init__(self) -> None:
+        coef, intercept, labels = self.coef, self.intercept, row_index(self.coef)
+        if isinstance(coef, Mapping):
+            coef, labels = list(coef.values()), tuple(coef)
+        if isinstance(intercept, np.ndarray) and intercept.size == 1:
+            # scikit-learn's shapes, when y was a table of one column.
+            coef, intercept = np.ravel(coef), intercept.item()
+        names = None if labels is None else as_names(labels)
+        if names is not None and len(set(names)) < len(names):
+            raise ValueError("coef repeats a label. Give each column one coefficient.")
+        w = read_vector(coef, "coef")
+        self._set(
+            coef=labelled(w.copy(), labels),
+            intercept=as_number(intercept, "intercept"),
+            layout=Columns(len(w), names),
+        )
+
+    def __repr__(self) -> str:
+        w, labels = np.asarray(self.coef), self.layout.labels
+        coef = np.array2string(w, precision=6, separator=", ")
+        if labels is not None:
+            pairs = (f"{a!r}: {b:.6g}" for a, b in zip(labels, w, strict=True))
+            coef = "{" + ", ".join(pairs) + "}"
+        return f"LinearModel(coef={coef}, intercept={self.intercept:.6g})"
+
+
+@dataclass(frozen=True, eq=False)
+class KernelModel(Model):
+    r"""A member of a `KernelClass` (chapter 13).
+
+    .. math:: f(x) = \text{intercept} + \sum_t k(x, D_t)\, \text{coef}_t
+
+    Attributes
+    ----------
+    coef : array or Series
+        One number for each row of the dictionary.
+    intercept : float
+        The class's offset.
+    kernel : callable
+    dictionary : array
+        D, with its columns in the order of `columns`.
+    columns : tuple or None
+        The column names of X, if it had any, with one for each level of a category.
+
+    Examples
+    --------
+    >>> from stabkit import RBF
+    >>> KernelModel([2.0], 1.0, RBF(1.0), [[0.0]]).predict([[0.0], [9.0]])
+    array([3., 1.])
+    """
+
+    coef: Labelled = field(repr=False)
+    intercept: float
+    kernel: KernelLike
+    dictionary: Array = field(repr=False)
+    columns: Names | None = field(default=None, repr=False)
+
+    def features(self, X: Array) -> Array:
+        return as_kernel(self.kernel).checked(X, self.dictionary)
+
+    def __post_init__(self) -> None:
+        names = None if self.columns is None else as_names(self.columns)
+        like = None if names is None else Columns(len(names), names)
+        D = read_table(self.dictionary, "dictionary", like)
+        coef, labels = read_vector(self.coef, "coef"), row_index(self.coef)
+        if len(coef) != len(D) or not indexes_agree(labels, D.index):
+            raise ValueError(
+                "coef does not match dictionary. Pass one coefficient for each of its "
+                f"{len(D)} rows, in the same order."
+            )
+        self._set(
+            coef=labelled(coef.copy(), labels),
+            intercept=as_number(self.intercept, "intercept"),
+            dictionary=D.values.copy(),
+            columns=D.columns.labels,
+            layout=D.columns,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureModel(Model):
+    """A model that is linear in any features, such as a polynomial's monomials."""
+
+    coef: Array = field(repr=False)
+    intercept: float
+    feature_map: Callable[[Array], Array] = field(repr=False)
+    layout: Columns = field(repr=False)
+
+    def features(self, X: Array) -> Array:
+        return self.feature_map(X)
+
+
+def linear_model(w: Array, intercept: float, layout: Columns) -> LinearModel:
+    return LinearModel(labelled(w, layout.labels), intercept).of(layout)
+
+
+def kernel_model(
+    a: Labelled, intercept: float, kernel: KernelLike, D: Array, layout: Columns
+) -> KernelModel:
+    return KernelModel(a, intercept, kernel, D, layout.labels).of(layout)
+
+
+def feature_model(w: Array, kernel: KernelLike, layout: Columns) -> Model:
+    """The function with weights w on a kernel's features."""
+    k = as_kernel(kernel)
+    return (
+        linear_model(w, 0.0, layout)
+        if k.linear
+        else FeatureModel(w, 0.0, k.features, layout)
+    )
+
+
+class Fitted(Summary):
+    """A result that holds a fitted function, and predicts with it."""
+
+    _model: Model
+
+    def predict(self, X: Data) -> Labelled:
+        """The function at each row of X. A DataFrame's columns are matched by name."""
+        return self._model.predict(X)
+
+    @property
+    def weights(self) -> Labelled:
+        """One weight for each column, labelled if X was. Only a linear fit has them."""
+        if not isinstance(self._model, LinearModel):
+            raise AttributeError("Only a fit with Linear() has weights. Use predict.")
+        return self._model.coef.copy()
+
+
+def own_model(model: Any) -> Model | None:
+    """The function inside one of our results, unless a subclass predicts otherwise."""
+    predict = getattr(model, "predict", model)
+    method, owner = (getattr(predict, name, None) for name in ("__func__", "__self__"))
+    if method is Fitted.predict:
+        return cast(Fitted, owner)._model
+    return owner if method is Model.predict else None

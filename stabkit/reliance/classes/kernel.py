@@ -1,0 +1,181 @@
+"""The class of kernel models over a fixed dictionary, under a norm limit."""
+
+import math
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, field, replace
+
+import numpy as np
+
+from stabkit._data.arguments import as_number, as_size_limit
+from stabkit._data.labels import Data, labelled
+from stabkit._data.raw import read_raw
+from stabkit._data.sample import Sample
+from stabkit._data.table import Table, read_table
+from stabkit._numerics.dictionary import Whitening
+from stabkit._numerics.linalg import BLOCK_ROWS, Array
+from stabkit._numerics.products import root_of_blocks, whitened_product
+from stabkit.kernels import KernelLike, as_kernel
+from stabkit.models import Model, kernel_model
+from stabkit.reliance.classes.base import ClassLosses, ModelClass, need_feature_bound
+from stabkit.reliance.classes.features import FeatureLosses, mean_squared_error
+from stabkit.reliance.search.quadratics import Quadratic, Quadratics
+from stabkit.reliance.switching import Switch, check_pairs
+
+
+@dataclass(frozen=True, eq=False)
+class KernelClass(ModelClass):
+    r"""Kernel models over a dictionary D of R points, under a norm limit (chapter 13).
+
+    .. math::
+
+        f(x) = \text{offset} + \sum_{t=1}^R k(x, D_t)\, a_t,
+        \qquad a^\top K_D\, a \le r
+
+    With `RBF`, all n(n - 1) switched pairs cost :math:`O(n R^2)`. Any other kernel
+    visits each pair, so `model_class_reliance` applies its `max_pairs`, and shows
+    its progress if the work is long.
+
+    Parameters
+    ----------
+    kernel : callable
+        Symmetric and positive semidefinite.
+    dictionary : R by d matrix
+        Rows may repeat, or nearly so: directions in which :math:`K_D` is zero to
+        rounding are left out, with a warning if that may show in four digits of the
+        answer. A DataFrame is matched to the columns of X by name.
+    max_squared_norm : float
+        r, at least 0.
+    offset : float
+        Fixed beforehand, usually at the mean of y on the training rows.
+    max_centres : int
+        The most rows that the dictionary may have, as each step factors an R by R
+        matrix.
+
+    Examples
+    --------
+    >>> from stabkit import RBF, model_class_reliance
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(2 * X[:, 0])
+    >>> model_class = KernelClass(RBF(1.0), X[:10], 4.0, offset=0.0)
+    >>> model_class_reliance(model_class, X, y, 0, epsilon=0.01).lower.bound > 2
+    True
+    """
+
+    kernel: KernelLike
+    dictionary: Data = field(repr=False)
+    max_squared_norm: float
+    offset: float
+    _: KW_ONLY
+    max_centres: float = field(default=2000, repr=False)
+
+    def __post_init__(self) -> None:
+        as_number(self.max_squared_norm, "max_squared_norm", at_least=0)
+        as_number(self.offset, "offset")
+        centres = len(read_table(self.dictionary, "dictionary"))
+        if centres > as_size_limit(self.max_centres, "max_centres"):
+            raise ValueError(
+                f"dictionary has {centres:,} rows, more than max_centres="
+                f"{self.max_centres:,}. Pass fewer rows, or raise max_centres."
+            )
+        object.__setattr__(self, "dictionary", deepcopy(self.dictionary))
+
+    def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
+        if as_kernel(self.kernel).factorises:
+            return FactorisedLosses(self, sample)
+        check_pairs(sample.n, max_pairs, "Use the RBF kernel or fewer rows")
+        return KernelLosses(self, sample)
+
+    def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
+        """FRD Lemma 18. The greatest k(x, x) is always a valid `feature_bound`."""
+        r_D = as_kernel(self.kernel).kappa if feature_bound is None else feature_bound
+        if math.isinf(r_D):
+            raise need_feature_bound("k(x, x)")
+        return float(self.offset), math.sqrt(r_D * self.max_squared_norm)
+
+    def ball_features(self, table: Table) -> Array:
+        k, (X, D) = as_kernel(self.kernel), table.beside(self.dictionary, "dictionary")
+        return k.checked(X.values, D.values) @ Whitening(k.gram, D.values).basis
+
+
+class KernelLosses(FeatureLosses):
+    """The coefficients are a = basis @ z, so that a'K_D a <= r is the ball z'z <= r."""
+
+    def __init__(self, model_class: KernelClass, sample: Sample) -> None:
+        self.given, self.k = model_class.kernel, as_kernel(model_class.kernel)
+        table, centres = sample.table.beside(model_class.dictionary, "dictionary")
+        self.D, self.centre_labels = centres.values, centres.index
+        self.whitening = Whitening(self.k.gram, self.D)
+        super().__init__(
+            replace(sample, table=table),
+            lambda X: self.k.checked(X, self.D),
+            self.whitening.basis,
+            float(model_class.max_squared_norm),
+            float(model_class.offset),
+        )
+        # If only the dictionary names its columns, the models take those names.
+        self.layout, named = table.columns, read_raw(model_class.dictionary)
+        if self.layout.names is None and named.d == self.layout.count:
+            self.layout = replace(self.layout, names=named.names)
+        if not self.k.definite:
+            self.whitening.warn_if_lost_to_units(self.r, self.least_loss)
+
+    def model(self, a: Array) -> Model:
+        coef = labelled(a, self.centre_labels)
+        return kernel_model(coef, self.offset, self.given, self.D, self.layout)
+
+    def warn_if_doubtful(self, quadratics: Quadratics, z: Array) -> None:
+        self.whitening.warn_of_few_digits(
+            lambda u: quadratics.reliance(u @ self.axes),
+            self.axes @ z,
+            self.along_axes.scales.max() ** 2 / self.along_axes(z),
+        )
+
+
+class FactorisedLosses(KernelLosses):
+    """The same losses with no pair formed, for a kernel such as `RBF` (chapter 13).
+
+    Pair (i, j) has the features B[i] * A[j]. So over all n² pairs, K'K is
+    (A'A) * (B'B) and K'y is (A'1) * (B'y).
+    """
+
+    def fit(self, basis: Array) -> None:
+        # Whitening K'K is quicker than whitening K, if it loses no digit that matters.
+        if self.whitening.mild:
+            blocks = self.table.blocks(BLOCK_ROWS)
+            K_orig = ((self.features(X), self.y[i]) for i, X in blocks)
+            self.minimise(mean_squared_error(K_orig).along(basis), basis)
+            if self.whitening.can_square_first(self.r, self.least_loss):
+                return
+        super().fit(basis)
+
+    def e_switch(self, switch: Switch) -> Quadratic:
+        A = self._factor(switch, np.ones_like(self.y), borrowed=True)
+        B = self._factor(switch, self.y, borrowed=False)
+        if self.whitening.can_square_first(self.r, self.least_loss):
+            of_A, of_B = mean_squared_error(A), mean_squared_error(B)
+            e_all = Quadratic(of_A.Q * of_B.Q, of_A.q * of_B.q, of_B.c).along(
+                self.basis
+            )
+        else:
+            e_all = self._without_squaring(A, B)
+        e_switch: Quadratic = switch.without_own_rows(e_all, self.e_orig)
+        return e_switch
+
+    def _factor(
+        self, switch: Switch, target: Array, borrowed: bool
+    ) -> Iterator[tuple[Array, Array]]:
+        blocks = switch.kernel_factors(self.k, self.table, self.D, borrowed=borrowed)
+        return ((K, target[i]) for i, K in blocks)
+
+    def _without_squaring(
+        self, A: Iterator[tuple[Array, Array]], B: Iterator[tuple[Array, Array]]
+    ) -> Quadratic:
+        """The same from square roots of the Gram matrices of (A, 1) and (B, y)."""
+        R_A, R_B = (
+            root_of_blocks(map(np.column_stack, blocks)) / math.sqrt(len(self.y))
+            for blocks in (A, B)
+        )
+        Q = whitened_product(R_A[:, :-1], R_B[:, :-1], self.basis)
+        q = (R_A[:, -1] @ R_A[:, :-1]) * (R_B[:, -1] @ R_B[:, :-1])
+        return Quadratic(Q, q @ self.basis, self.e_orig.c)

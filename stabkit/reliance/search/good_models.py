@@ -1,0 +1,111 @@
+"""The good models, and what a ruler proves about them (chapter 12).
+
+One search serves both ends. It minimises the slope cost / e_orig, where the cost is
+e_switch - e_orig at the lower end, and its negative at the upper. That is the chapter's
+plane, sheared so that no reliance is a slope of 0, and upside down for the upper end.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stabkit._numerics.linalg import Array
+from stabkit._numerics.tolerances import EPS
+from stabkit.reliance.search.qp1qc import minimise_in_ball
+from stabkit.reliance.search.quadratics import Quadratics
+
+LOWER, UPPER = 1, -1
+# Less spare loss than this share is rounding, and its root would shift an intercept.
+NO_SPARE_LOSS = 1e-9
+# Past this ratio of a squared prediction to the loss, a fast QP1QC loses five digits.
+UNEVEN = 1e5
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A model z, and its place in the plane."""
+
+    z: Array
+    e_orig: float
+    cost: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """The line cost + g e_orig = h. It lies under every model, and meets `contact`."""
+
+    g: float
+    contact: Point
+
+    @property
+    def h(self) -> float:
+        return self.contact.cost + self.g * self.contact.e_orig
+
+
+class GoodModels:
+    """The models with e_orig at most `max_loss`, as seen from one end."""
+
+    def __init__(self, losses: Quadratics, max_loss: float, sign: int) -> None:
+        self.losses, self.sign = losses, sign
+        self.best = self.point(losses.best)
+        self.max_loss = max(max_loss, self.best.e_orig)
+        self.spare = self.max_loss - self.best.e_orig
+
+    def point(self, z: Array) -> Point:
+        return Point(z, self.losses.e_orig(z), self.sign * self.losses.cost(z))
+
+    def __contains__(self, point: Point) -> bool:
+        # With no norm limit, every point was sought among the good models.
+        return self.losses.r is None or point.e_orig <= self.max_loss * (1 + EPS)
+
+    def lay_ruler(self, g: float) -> Ruler:
+        """h(g), the least cost + g e_orig in the class, by one QP1QC."""
+        e_orig, cost, r = self.losses.e_orig, self.losses.cost, self.losses.r
+        Q = self.sign * cost.Q + g * np.diag(e_orig.scales**2)
+        q = self.sign * cost.q + g * e_orig.scales * e_orig.targets
+        if r is None:
+            # Theorem 12.7: the good models are a ball. Its multiplier turns the ruler.
+            z, m = minimise_in_ball(Q, q, self.spare)
+            return Ruler(g + m, self.point(z))
+        uneven = e_orig.scales.max() ** 2 * r > UNEVEN * self.best.e_orig
+        return Ruler(g, self.point(minimise_in_ball(Q, q, r, uneven=uneven)[0]))
+
+    def passes(self, ruler: Ruler) -> bool:
+        return ruler.h >= 0 and ruler.contact in self
+
+    def floor(self, ruler: Ruler) -> float:
+        """Lemma 12.2: no good model's slope is below h / max_loss - g.
+
+        For h < 0 the same holds with the least loss in place of max_loss.
+        """
+        contact = ruler.contact
+        h = ruler.h - 2 * EPS * (abs(contact.cost) + ruler.g * contact.e_orig)
+        return h / (self.max_loss if h >= 0 else self.best.e_orig) - ruler.g
+
+    def final_loss(self, point: Point) -> float:
+        """Its e_orig, after a free intercept has spent any spare loss that helps."""
+        helps = self.losses.free_intercept and point.cost > 0 and self.losses.r
+        spare = self.max_loss - point.e_orig > NO_SPARE_LOSS * self.max_loss
+        return self.max_loss if helps and spare else point.e_orig
+
+    def slope(self, point: Point) -> float:
+        return point.cost / self.final_loss(point)
+
+    def reliance(self, slope: float) -> float:
+        return 1 + self.sign * slope
+
+    def last_towards(self, point: Point, member: Point) -> Point:
+        """The last good model on the line from the good `member` to `point`."""
+        if point in self:
+            return point
+        # Along the line, e_orig is member.e_orig + 2 b t + a t².
+        step = point.z - member.z
+        a = float(np.sum((self.losses.e_orig.scales * step) ** 2))
+        b = float(self.losses.e_orig.gradient(member.z) @ step) / 2
+        spare = max(self.max_loss - member.e_orig, 0.0)
+        root = math.sqrt(b**2 + a * spare)
+        if root == 0:
+            return member
+        t = spare / (root + b) if b > 0 else (root - b) / a
+        return self.point(member.z + min(t, 1.0) * step)

@@ -1,0 +1,138 @@
+"""pandas, polars and pyarrow give the same answers and the same errors."""
+
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+import stabkit as sk
+from stabkit._data.table import read_table
+from tests.oracles.all_pairs import ends, losses, sample
+from tests.oracles.tables import LIBRARIES
+
+X, Y = sample(d=2)
+FRAME = pd.DataFrame({"b": X[:, 1], "a": X[:, 0]})
+each_library = pytest.mark.parametrize("hold", LIBRARIES.values(), ids=LIBRARIES)
+
+
+@pytest.mark.parametrize("permutations", [None, 50])
+@each_library
+def test_named_coefficients_find_their_columns(hold, permutations):
+    options = {"permutations": permutations, "rng": 0}
+    found = sk.model_reliance(
+        sk.LinearModel({"a": 3, "b": 0}), hold(FRAME), Y, "a", **options
+    )
+    expected = sk.model_reliance(lambda X: 3 * X[:, 0], X, Y, 0, **options)
+    assert (found.group, found.ratio) == (("a",), pytest.approx(expected.ratio))
+
+
+@each_library
+def test_a_model_gets_the_kind_of_frame_that_came_in(hold):
+    days = pd.date_range("2020-01-01", periods=len(X)).to_pydatetime()
+    held = hold(FRAME.assign(town="Ayr", day=days, count=1))
+
+    def model(rows):
+        assert type(rows) is type(held)
+        assert list(getattr(rows, "schema", None) or rows.dtypes) == list(
+            getattr(held, "schema", None) or held.dtypes
+        )
+        return np.asarray(rows["a"]) * np.asarray(rows["b"]) / 4
+
+    e_orig, e_switch = losses(lambda X: X[:, 0] * X[:, 1] / 4, X, Y, [0])
+    found = sk.model_reliance(model, held, Y, ["day", "a", "town"])
+    assert (found.e_orig, found.e_switch) == pytest.approx((e_orig, e_switch))
+    held = hold(FRAME)
+    ranged = sk.model_class_reliance(
+        sk.LinearClass(), held, Y, "a", epsilon=1, reference=model
+    )
+    assert ranged.max_loss == pytest.approx(e_orig + 1)
+
+
+@each_library
+def test_every_argument_may_be_a_frame(hold):
+    y, other = hold(pd.DataFrame({"y": Y}))["y"], FRAME[["a", "b"]]
+    penalty = pd.DataFrame(np.diag([1.0, 5.0]), columns=["a", "b"])
+    for plain, named in [
+        (sk.RidgeClass(1, penalty.to_numpy()), sk.RidgeClass(1, hold(penalty))),
+        (
+            sk.KernelClass(sk.RBF(2), X[:5], 9, 0),
+            sk.KernelClass(sk.RBF(2), hold(other[:5]), 9, 0),
+        ),
+    ]:
+        expected = sk.model_class_reliance(plain, X, Y, 0, epsilon=0.3)
+        found = sk.model_class_reliance(named, hold(FRAME), y, "a", epsilon=0.3)
+        assert ends(found) == pytest.approx(ends(expected))
+        assert_allclose(
+            found.best_model.predict(hold(other)), expected.best_model.predict(X)
+        )
+    fit = sk.fit_kernel(hold(FRAME), y, sk.Linear())
+    assert_allclose(fit.weights[["a", "b"]], np.linalg.lstsq(X, Y, rcond=None)[0])
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ([datetime.datetime(2020, 1, 1)] * 2, "column 'c' of X holds.*dates"),
+        ([datetime.date(2020, 1, 1)] * 2, "column 'c' of X holds.*dates"),
+        ([datetime.timedelta(days=1)] * 2, "column 'c' of X holds.*durations"),
+        (["Ayr", "Ely"], "column 'c' of X holds text.*category"),
+        ([[1, 2], [3, 4]], "column 'c' of X holds values"),
+        ([1.0, None], "missing value in column 'c' of X, first at row 1"),
+        ([True, None], "missing value in column 'c'"),
+        ([1.0, np.inf], "infinite value in column 'c'"),
+    ],
+)
+@each_library
+def test_what_is_not_a_number_is_refused_alike(hold, column, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(hold(pd.DataFrame({"a": [1, 2], "c": column})))
+
+
+@each_library
+def test_every_kind_of_number_is_read(hold):
+    columns = {
+        "a": [2**60, 1],
+        "b": [True, False],
+        "c": [Decimal("0.5"), Decimal("2.0")],
+    }
+    table = read_table(hold(pd.DataFrame(columns)))
+    assert table.values.tolist() == [[2.0**60, 1, 0.5], [1, 0, 2]]
+
+
+@each_library
+def test_only_a_missing_value_gets_the_advice_for_one(hold):
+    for value, advised in (np.inf, False), (np.nan, True):
+        frame = hold(pd.DataFrame({"days_missing": [1.0, value]}))
+        with pytest.raises(ValueError, match="'days_missing'") as caught:
+            sk.model_reliance(len, frame, [1, 2], 0)
+        assert ("allow_missing" in str(caught.value)) == advised
+
+
+def test_frames_that_cannot_be_read_say_why():
+    with pytest.raises(TypeError, match=r"X\.collect\(\)"):
+        read_table(pl.LazyFrame({"a": [1]}))
+    with pytest.raises(ValueError, match="more than one column named 'a'"):
+        read_table(pa.table([[1], [2]], names=["a", "a"]))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[1, 0, 7], [1.5, np.nan, "c"], pd.MultiIndex.from_product([["p"], [1, 2, 3]])],
+)
+def test_a_model_gets_any_pandas_labels_back(labels):
+    X, y = sample()
+    frame = pd.DataFrame(X, columns=labels, index=[5] * len(X))
+
+    def model(rows):
+        assert rows.columns.equals(frame.columns)
+        return rows.to_numpy().prod(axis=1)
+
+    found = sk.model_reliance(model, frame, y, frame.columns[2])
+    assert found.e_switch == pytest.approx(
+        losses(lambda X: X.prod(axis=1), X, y, [2])[1]
+    )
