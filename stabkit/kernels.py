@@ -128,7 +128,7 @@ class RBF(Kernel):
 
     def matrix(self, A: Array, B: Array) -> Array:
         b = float(self.bandwidth)
-        return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / b**2 * d2))
+        return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / b**2 * d2, out=d2))
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Laplace(Kernel):
 
     def matrix(self, A: Array, B: Array) -> Array:
         b = float(self.bandwidth)
-        return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -b))
+        return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -b, out=d2))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ from scipy.sparse import issparse
 from stabkit._data.labels import Data, Names, as_names, row_index
 from stabkit._numerics.linalg import Positions
 
+# Up to this many rows, a call for each column costs more than a copy of the frame.
+SHORT = 10_000
+
 
 class RawTable(ABC):
     """n rows of d columns, whose values have not been judged yet."""
@@ -35,6 +38,10 @@ class RawTable(ABC):
 
     @abstractmethod
     def _column(self, j: int) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def _matrix(self) -> NDArray[Any] | None:
+        """Every column at once, if that is cheap."""
 
     @abstractmethod
     def labels(self, j: int) -> list[Any]:
@@ -62,7 +69,7 @@ class RawTable(ABC):
         column = self._column(j)
         if column.dtype.kind not in "biuf" or column.ndim > 1:
             column = _as_numbers(column, self.place(j))
-        if not (allow_missing or _sum_is_finite(column)):
+        if not (allow_missing or _clearly_finite(column)):
             self._refuse(np.isnan(column), j)
             self._refuse(np.isinf(column), j, infinite=True)
         return column
@@ -71,6 +78,13 @@ class RawTable(ABC):
         self, order: list[int], allow_missing: bool = False
     ) -> list[NDArray[Any]]:
         """These columns as finite numbers, in matrices that stand side by side."""
+        matrix = self._matrix() if order == list(range(self.d)) else None
+        if (
+            matrix is not None
+            and matrix.dtype.kind in "biuf"
+            and (allow_missing or _clearly_finite(matrix))
+        ):
+            return [matrix]
         return [self.numbers(j, allow_missing)[:, None] for j in order]
 
     def place(self, j: int) -> str:
@@ -101,6 +115,9 @@ class RawArray(RawTable):
     def _column(self, j: int) -> NDArray[Any]:
         return self.array[:, j]
 
+    def _matrix(self) -> NDArray[Any]:
+        return self.array
+
     def labels(self, j: int) -> list[Any]:
         labels = list(self.array[:, j].tolist())
         self._refuse(np.array([_is_missing(label) for label in labels]), j)
@@ -109,14 +126,6 @@ class RawArray(RawTable):
     @property
     def levels(self) -> dict[int, Names]:
         return {}
-
-    def parts(
-        self, order: list[int], allow_missing: bool = False
-    ) -> list[NDArray[Any]]:
-        whole = self.array.dtype.kind in "biuf" and order == list(range(self.d))
-        if whole and (allow_missing or _sum_is_finite(self.array)):
-            return [self.array]
-        return super().parts(order, allow_missing)
 
     def for_model(self, allow_missing: bool) -> RawTable:
         return _as_array(self, allow_missing)
@@ -137,7 +146,18 @@ class RawFrame(RawTable):
         self.frame = data if isinstance(data, nw.DataFrame) else None
         names = None if self.frame is None else as_names(data.columns)
         super().__init__(name, data.shape, names, index)
-        self.series = [data] if self.frame is None else list(data.iter_columns())
+        self.data = data
+        self.dtypes = [data.dtype] if self.frame is None else data.schema.dtypes()
+
+    @cached_property
+    def series(self) -> list[Any]:
+        return [self.data] if self.frame is None else list(self.frame.iter_columns())
+
+    def _matrix(self) -> NDArray[Any] | None:
+        short = self.frame is not None and self.n <= SHORT
+        if short and all(dtype.is_numeric() for dtype in set(self.dtypes)):
+            return np.asarray(self.data.to_numpy())
+        return None
 
     def _column(self, j: int) -> NDArray[Any]:
         series = self.series[j]
@@ -152,7 +172,7 @@ class RawFrame(RawTable):
     @cached_property
     def _categories(self) -> list[int]:
         kinds = (nw.Categorical, nw.Enum)
-        return [j for j, series in enumerate(self.series) if series.dtype in kinds]
+        return [j for j, dtype in enumerate(self.dtypes) if isinstance(dtype, kinds)]
 
     @cached_property
     def levels(self) -> dict[int, Names]:
@@ -243,10 +263,15 @@ def _as_array(raw: RawTable, allow_missing: bool) -> RawArray:
     return RawArray(array, raw.name, raw.index)
 
 
-def _sum_is_finite(values: NDArray[Any]) -> bool:
-    """True shows, without a temporary array, that every value is finite."""
+def _clearly_finite(values: NDArray[Any]) -> bool:
+    """Whether a sum shows every value to be finite, which needs no temporary array."""
+    if values.dtype.kind != "f":
+        return True
     with np.errstate(invalid="ignore", over="ignore"):
-        return values.dtype.kind != "f" or bool(np.isfinite(values.sum()))
+        if values.flags.forc and values.dtype == np.float64:
+            flat = values.ravel(order="K")
+            return bool(np.isfinite(flat @ flat))  # BLAS is several times as fast.
+        return bool(np.isfinite(values.sum()))
 
 
 def _is_missing(value: Any) -> bool:

@@ -49,13 +49,13 @@ def _one_pass(
     rotation: Array | None = None,
 ) -> tuple[Array, Array]:
     """The mean and the covariance of ((X, y) - origin) @ rotation."""
-    size = min(len(y), BLOCK_ROWS)
-    buffer, ones = np.empty((size, len(origin))), np.ones(size)
+    ones = np.ones(BLOCK_ROWS)
     width = len(origin) if rotation is None else rotation.shape[1]
     total, products = np.zeros(width), np.zeros((width, width))
     with np.errstate(invalid="ignore", over="ignore"):
         for where, X in blocks:
-            block = buffer[: len(X)]
+            # Laid out like X, since copying across the grain is slow.
+            block = np.empty_like(X, shape=(len(X), len(origin)))
             block[:, :-1], block[:, -1] = X, y[where]
             block -= origin
             if rotation is not None:

@@ -27,7 +27,7 @@ def whitened_product(root_A: Array, root_B: Array, basis: Array) -> Array:
     A, B = _along_axes(root_A), _along_axes(root_B)
     gram, sizes = np.zeros((basis.shape[1],) * 2), lengths(B.T)
     negligible = EPS * np.linalg.norm(A[0]) * sizes[0]
-    for row in with_progress(A, "directions"):
+    for row in with_progress(A, len(A), "directions"):
         Z = (B[sizes * np.linalg.norm(row) > negligible] * row) @ basis
         gram += Z.T @ Z
     return gram

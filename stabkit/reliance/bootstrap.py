@@ -112,8 +112,8 @@ def bootstrap_interval(
         row_losses = reference.row_losses(losses)
         RashomonSet(losses, float(row_losses.mean()) + epsilon)
         collinear, nearly_collinear = set[int](), set[int]()
-        steps = range(resamples)
-        for b in with_progress(steps, "resamples", at_once=True) if progress else steps:
+        bar = with_progress(range(resamples), resamples, "resamples", at_once=True)
+        for b in bar if progress else range(resamples):
             drawn = generator.integers(sample.n, size=sample.n)
             try:
                 losses = model_class.losses(sample.resample(drawn), max_pairs)

@@ -116,12 +116,10 @@ def model_reliance(
 
     if f := scorer.own:
         table = as_table(rows, f.layout)
-        e_orig = float(np.mean((y - f.values_on(table)) ** 2))
-        e_switch = (
-            None
-            if permutations is not None
-            else _by_formula(f, table, y, switch, e_orig)
-        )
+        residuals = y - f.values_on(table)
+        e_orig, e_switch = float(residuals @ residuals) / len(y), None
+        if permutations is None:
+            e_switch = _by_formula(f, table, y, residuals, switch)
         if e_switch is None:
             loss = partial(_squared_errors, f)
             e_switch = _by_pairs(loss, table, y, switch, pairs(f.block_rows))
@@ -161,30 +159,29 @@ def _squared_errors(f: Model, X: Array, y: Array) -> Array:
 
 
 def _by_formula(
-    f: Model, X: Table, y: Array, switch: Switch, e_orig: float
+    f: Model, X: Table, y: Array, residuals: Array, switch: Switch
 ) -> float | None:
     """e_switch with no pair visited, if f has such a formula."""
+    e_orig = float(residuals @ residuals) / len(y)
     if isinstance(f, LinearModel):
-        return e_orig + _linear_cost(np.asarray(f.coef), X, y - f.intercept, switch)
+        return e_orig + _linear_cost(np.asarray(f.coef), X, residuals, switch)
     if isinstance(f, KernelModel):
         k, a = as_kernel(f.kernel), np.asarray(f.coef)
         if k.linear:
-            return e_orig + _linear_cost(a @ f.dictionary, X, y - f.intercept, switch)
+            return e_orig + _linear_cost(a @ f.dictionary, X, residuals, switch)
         if k.factorises:
             return float(switch.without_own_rows(_all_pairs(f, X, y, switch), e_orig))
     return None
 
 
-def _linear_cost(w: Array, X: Table, y: Array, switch: Switch) -> float:
-    """Proposition 9.2: e_switch - e_orig = 2 Cov(u, v)."""
-    inside, (u, v) = X.inside(switch.group), np.empty((2, len(y)))
+def _linear_cost(w: Array, X: Table, residuals: Array, switch: Switch) -> float:
+    """Proposition 9.2: 2 Cov(u, v), where u = X1 w1 and v is u plus the residual."""
+    inside = X.inside(switch.group)
     # Measuring from the first row changes no covariance, and keeps timestamps' digits.
-    first = X.take(slice(1))
-    for i, rows in X.blocks(BLOCK_ROWS):
-        moved = rows - first
-        u[i] = moved @ (w * inside)
-        v[i] = y[i] - moved @ (w * ~inside)
-    return float(switch.linear_cost(u - u.mean(), v - v.mean())) / len(y)
+    first, blocks = X.take(slice(1))[:, inside], X.blocks(1 + BLOCK_ENTRIES // len(w))
+    u = np.concatenate([(rows[:, inside] - first) @ w[inside] for _, rows in blocks])
+    u -= u.mean()
+    return float(switch.linear_cost(u / len(u), u + residuals))
 
 
 def _all_pairs(f: KernelModel, X: Table, y: Array, switch: Switch) -> float:

@@ -37,7 +37,7 @@ class RashomonSet:
         columns, least_loss = self.losses.columns, self.losses.least_loss
         best, results = self.losses.best_model(), {}
         with each_warning_once():
-            for label, group in with_progress(groups.items(), "groups"):
+            for label, group in with_progress(groups.items(), len(groups), "groups"):
                 of_group = self._of_group(group)
                 lower, upper = (self._end(of_group, sign) for sign in (LOWER, UPPER))
                 results[label] = ClassReliance(

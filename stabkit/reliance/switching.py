@@ -33,7 +33,7 @@ class Switch:
         """Every i with every j != i, `size` pairs at a time."""
         n = self.n or 0
         blocks, count = slices(n * (n - 1), size), math.ceil(n * (n - 1) / size)
-        for block in with_progress(blocks, "blocks of pairs", count):
+        for block in with_progress(blocks, count, "blocks of pairs"):
             shift, i = np.divmod(np.arange(block.start, block.stop), n)
             yield i, (i + shift + 1) % n
 
@@ -41,7 +41,7 @@ class Switch:
         self, size: int, permutations: int, rng: np.random.Generator
     ) -> Iterator[tuple[Positions, Positions]]:
         """n pairs from each random cycle, in which every j != i is as likely."""
-        for _ in with_progress(range(permutations), "permutations"):
+        for _ in with_progress(range(permutations), permutations, "permutations"):
             i = rng.permutation(self.n or 0)
             j = np.roll(i, 1)
             for block in slices(len(i), size):
@@ -64,7 +64,7 @@ class Switch:
         """
         side = table.inside(self.group) == borrowed
         blocks, count = table.blocks(BLOCK_ROWS), math.ceil(len(table) / BLOCK_ROWS)
-        for i, X in with_progress(blocks, "blocks of rows", count):
+        for i, X in with_progress(blocks, count, "blocks of rows"):
             if side.any():
                 yield i, kernel.checked(X[:, side], D[:, side])
             else:

@@ -131,8 +131,8 @@ def _descend(
 ) -> Iterator[tuple[Array, float]]:
     """Each iterate, the start included, and its loss."""
     errors = X @ w - y
-    yield w, float(np.mean(errors**2))
+    yield w, float(errors @ errors) / len(y)
     for B in batches:
-        w = w - rate * 2 / len(errors[B]) * (errors[B] @ X[B])
+        w = w - rate * 2 / len(X[B]) * (errors[B] @ X[B])
         errors = X @ w - y
-        yield w, float(np.mean(errors**2))
+        yield w, float(errors @ errors) / len(y)

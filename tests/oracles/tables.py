@@ -11,7 +11,7 @@ def as_polars(frame):
     return pl.DataFrame(
         pl.Series(name, list(map(str, column))).cast(pl.Categorical)
         if isinstance(column.dtype, pd.CategoricalDtype)
-        else pl.Series(name, column.tolist())
+        else pl.Series(name, pa.array(column))
         for name, column in frame.items()
     )
 
