@@ -41,7 +41,7 @@ quick: $(READY)
 # The oldest versions that pyproject.toml allows. They need Python 3.11.
 lowest: $(LOWEST)/.ready
 	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" pytest --nbval --nbval-current-env $(UNITS) \
-		--ignore=tests/released book/reliance/10-rashomon-set.ipynb
+		--ignore=tests/released book/reliance/13-ridge-and-kernel-classes.ipynb
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 import re
 import warnings
 
+import mpmath as mp
+import numpy as np
 import pytest
 
 from stabkit import (
@@ -13,8 +15,10 @@ from stabkit import (
     model_class_reliance,
     reliance_table,
 )
+from stabkit._numerics.dictionary import Whitening
 from tests.oracles import precise
 from tests.oracles.all_pairs import check_witnesses, span, wavy
+from tests.oracles.refits import entry
 
 
 def digits_to_trust(caught):
@@ -107,3 +111,15 @@ def test_models_lost_to_a_large_column_are_reported(kernel, middle, spread):
     model_class = KernelClass(kernel, X, 1e9, 0)
     result = model_class_reliance(model_class, X, y, 0, epsilon=0.1)
     check_witnesses(result, model_class, X, y, [0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_thinnest_directions_stay_within_the_norm_limit(seed):
+    D, kernel = np.random.default_rng(seed).normal(size=(30, 2)), RBF(6.0)
+    whitening = Whitening(kernel.gram, D)
+    assert whitening.thin.any()
+    with mp.workdps(50):
+        rows = mp.matrix(D.tolist()).tolist()
+        K_D = mp.matrix([[entry(kernel, a, b) for b in rows] for a in rows])
+        for a in map(mp.matrix, whitening.basis[:, whitening.thin].T.tolist()):
+            assert 0.8 < (a.T * K_D * a)[0] <= 1
