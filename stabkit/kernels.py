@@ -12,6 +12,7 @@ import numpy as np
 
 from stabkit._data.arguments import as_count, as_number, as_size_limit
 from stabkit._data.labels import Data
+from stabkit._data.raw import read_raw
 from stabkit._data.table import read_table
 from stabkit._numerics.distances import of_squared_distances
 from stabkit._numerics.kernel_matrix import KernelMatrix
@@ -29,11 +30,12 @@ FEW_FEATURES = 500
 class Kernel(ABC):
     """A kernel is its `matrix`. Each fact that it adds below opens a shortcut."""
 
-    # K is proved symmetric and positive semidefinite, so it need not be checked.
+    # K is proved symmetric and positive semidefinite, and `matrix` leaves its arguments
+    # alone. So K need not be checked, nor the arguments copied.
     semidefinite = False
     # K is invertible whenever the rows are distinct.
     definite = False
-    # k(x, x') = k(x1, x1') k(x2, x2') for any split of the columns (chapter 13).
+    # k(x, x') = k(x1, x1') k(x2, x2') for any split of the columns (Exercise 13.3).
     factorises = False
     # The features are the columns themselves.
     linear = False
@@ -54,7 +56,7 @@ class Kernel(ABC):
 
     def __call__(self, A: Data, B: Data) -> Array:
         """The matrix whose entry (i, j) is k(row i of A, row j of B)."""
-        left, right = read_table(A, "A").beside(B, "B")
+        left, right = read_table(A, "A").beside(read_raw(B, "B"))
         return self.matrix(left.values, right.values)
 
     def checked(self, A: Array, B: Array) -> Array:
@@ -127,8 +129,8 @@ class RBF(Kernel):
         _check_bandwidth(self.bandwidth)
 
     def matrix(self, A: Array, B: Array) -> Array:
-        b = float(self.bandwidth)
-        return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / b**2 * d2, out=d2))
+        ell = float(self.bandwidth)
+        return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / ell**2 * d2, out=d2))
 
 
 @dataclass(frozen=True)
@@ -151,8 +153,8 @@ class Laplace(Kernel):
         _check_bandwidth(self.bandwidth)
 
     def matrix(self, A: Array, B: Array) -> Array:
-        b = float(self.bandwidth)
-        return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -b, out=d2))
+        ell = float(self.bandwidth)
+        return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -ell, out=d2))
 
 
 @dataclass(frozen=True)
@@ -241,6 +243,7 @@ def as_kernel(kernel: KernelLike) -> Kernel:
             f"not {kernel!r}."
         )
     # A subclass that replaces a formula must not inherit the old formula's facts.
+    # Otherwise `Kernel` alone defines `__call__`, and one other class `matrix`.
     defined = [name for cls in type(kernel).__mro__[:-1] for name in vars(cls)]
     replaced = defined.count("__call__") > 1 or defined.count("matrix") > 2
     if isinstance(kernel, Kernel) and not replaced:

@@ -20,6 +20,10 @@ from stabkit._numerics.linalg import Positions
 SHORT = 10_000
 
 
+class MissingValueError(ValueError):
+    """Lets a caller add advice that suits only a missing value."""
+
+
 class RawTable(ABC):
     """n rows of d columns, whose values have not been judged yet."""
 
@@ -33,8 +37,6 @@ class RawTable(ABC):
             )
         self.name, self.names, self.index = name, names, index
         self.n, self.d = shape[0], shape[1] if len(shape) == 2 else 1
-        # Added to the advice about a missing value.
-        self.missing_hint = ""
 
     @abstractmethod
     def _column(self, j: int) -> NDArray[Any]: ...
@@ -95,15 +97,12 @@ class RawTable(ABC):
     def _refuse(self, faulty: NDArray[Any], j: int, infinite: bool = False) -> None:
         if faulty.any():
             row = faulty.argmax()
-            raise ValueError(
+            cure = "replace the value with a finite one" if infinite else "fill them in"
+            raise (ValueError if infinite else MissingValueError)(
                 f"There is {'an infinite' if infinite else 'a missing'} value in "
                 f"{self.place(j)}, first at row "
-                f"{row if self.index is None else self.index[row]}. Drop such rows, or "
-                + (
-                    "replace the value with a finite one."
-                    if infinite
-                    else f"fill them in.{self.missing_hint}"
-                )
+                f"{row if self.index is None else self.index[row]}. "
+                f"Drop such rows, or {cure}."
             )
 
 

@@ -67,9 +67,8 @@ class Table:
     def resample(self, rows: Positions) -> "Table":
         return replace(self, parts=[self.values[rows]], index=None)
 
-    def beside(self, data: Data, name: str) -> tuple["Table", "Table"]:
+    def beside(self, other: RawTable) -> tuple["Table", "Table"]:
         """This table and another, such as a dictionary, in the same columns."""
-        other = read_raw(data, name)
         columns = self.columns.with_levels_of(own_columns(other))
         table = self
         if columns.width > self.columns.width:

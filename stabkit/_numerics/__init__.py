@@ -1,5 +1,6 @@
 """Factorisations, error estimates and speed. A student can skip this folder.
 
-Nothing here changes what is computed. It only keeps digits that the plain formula
-would lose, saves time, or notices when rounding has spoilt an answer.
+It keeps digits that the plain formula would lose, saves time, and notices when rounding
+has spoilt an answer. It also decides what counts as zero: the rank of K, say, or which
+columns are collinear.
 """

@@ -9,12 +9,12 @@ from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import KERNEL_CURE, Array, kernel_eigh, unit_diagonal
 from stabkit._numerics.tolerances import EPS, WELL_CONDITIONED
 
-# An eigenvalue below this share of the largest cannot be told from zero. A fit draws
-# the line higher, but it divides by its eigenvalues, and a class has a norm limit.
+# Directions of K_D with eigenvalue <= THINNEST * the largest are left out, as mere
+# rounding. A fit needs a higher cut-off, because no norm limit restrains it.
 THINNEST = 16 * EPS
-# Directions up to this multiple of the line are thin. Against high precision, leaving
-# out those below the line typically moves an end by under this share of what leaving
-# out the thin ones would.
+# A kept direction is thin if its eigenvalue is below THIN * that cut-off. Against high
+# precision, leaving out those below the cut-off typically moves an end by less than
+# THIN_SHARE of what leaving out the thin ones would.
 THIN, THIN_SHARE = 100, 1 / 5
 # Rounding below this share of the least loss leaves eight digits of the reliance.
 HARMLESS = 1e-8
@@ -32,16 +32,16 @@ class Whitening:
         values, vectors, _ = kernel_eigh(K_D, "dictionary")
         if values[0] <= 0:
             raise ValueError(f"The kernel matrix of dictionary is zero. {KERNEL_CURE}")
-        line = max(THINNEST * values[0], -4 * values[-1])
-        kept = values > line
+        cutoff = max(THINNEST * values[0], -4 * values[-1])
+        kept = values > cutoff
         # Rounding the eigenvalues up keeps a witness within the norm limit.
         ceilings = values[kept] + 2 * EPS * values[0]
         self.basis: Array = vectors[:, kept] / np.sqrt(ceilings) / self.norms[:, None]
-        self.thin = values[kept] < THIN * line
+        self.thin = values[kept] < THIN * cutoff
         # Whitening a matrix that was squared first multiplies its rounding by this.
         self.magnification = float(np.sum(self.basis**2))
         self.lost_to_units = False
-        self.mild = self.magnification < WELL_CONDITIONED
+        self.well_conditioned = self.magnification < WELL_CONDITIONED
 
     def can_square_first(self, r: float, least_loss: float) -> bool:
         return EPS * r * self.magnification <= HARMLESS * least_loss

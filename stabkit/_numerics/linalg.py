@@ -45,6 +45,14 @@ def check_symmetric(matrix: Array, name: str, cure: str) -> None:
         raise ValueError(f"{name} is not symmetric. {cure}")
 
 
+def check_positive_definite(M: Array, name: str) -> None:
+    if np.linalg.eigvalsh(unit_diagonal(M)[0])[0] <= 4 * len(M) * EPS:
+        raise ValueError(
+            f"{name} is not positive definite, so it leaves some direction unlimited. "
+            "Add a positive number to its diagonal."
+        )
+
+
 def kernel_eigh(K: Array, name: str) -> tuple[Array, Array, float]:
     """K's eigenvalues, largest first; its eigenvectors; and the eigenvalues' error."""
     values, vectors = np.linalg.eigh(K)

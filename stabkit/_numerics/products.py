@@ -1,4 +1,4 @@
-"""Sums over all n^2 pairs of rows, when pair (i, j) has the features B[i] * A[j]."""
+"""Sums over all n^2 pairs of rows, when pair (i, j) has the features C[i] * A[j]."""
 
 from collections.abc import Iterable
 
@@ -18,17 +18,17 @@ def root_of_blocks(blocks: Iterable[Array]) -> Array:
     return root
 
 
-def whitened_product(root_A: Array, root_B: Array, basis: Array) -> Array:
-    """basis'((A'A) * (B'B)) basis, for a basis that would magnify its rounding.
+def whitened_product(root_A: Array, root_C: Array, basis: Array) -> Array:
+    """basis'((A'A) * (C'C)) basis, for a basis that would magnify its rounding.
 
-    That product is Z'Z, where each row of Z is a row of A's root times a row of B's.
+    That product is Z'Z, where each row of Z is a row of A's root times a row of C's.
     So Z can be whitened first, and squared last.
     """
-    A, B = _along_axes(root_A), _along_axes(root_B)
-    gram, sizes = np.zeros((basis.shape[1],) * 2), lengths(B.T)
+    A, C = _along_axes(root_A), _along_axes(root_C)
+    gram, sizes = np.zeros((basis.shape[1],) * 2), lengths(C.T)
     negligible = EPS * np.linalg.norm(A[0]) * sizes[0]
     for row in with_progress(A, len(A), "directions"):
-        Z = (B[sizes * np.linalg.norm(row) > negligible] * row) @ basis
+        Z = (C[sizes * np.linalg.norm(row) > negligible] * row) @ basis
         gram += Z.T @ Z
     return gram
 

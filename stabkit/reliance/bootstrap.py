@@ -18,8 +18,8 @@ from stabkit._data.summary import Summary
 from stabkit._numerics.diagnostics import each_warning_once, warn
 from stabkit._numerics.linalg import Array
 from stabkit._numerics.progress import with_progress
-from stabkit.reliance.classes.base import ModelClass, as_model_class
-from stabkit.reliance.rashomon import RashomonSet, warn_if_collinear
+from stabkit.reliance.classes.base import Collinear, ModelClass, as_model_class
+from stabkit.reliance.rashomon import RashomonSet, check_not_empty
 from stabkit.reliance.reference import Reference
 from stabkit.reliance.scoring import Predictor
 from stabkit.reliance.switching import MAX_PAIRS
@@ -110,22 +110,23 @@ def bootstrap_interval(
         # A fault in the whole sample should not be blamed on a resample.
         losses = model_class.losses(sample, max_pairs)
         row_losses = reference.row_losses(losses)
-        RashomonSet(losses, float(row_losses.mean()) + epsilon)
-        collinear, nearly_collinear = set[int](), set[int]()
+        check_not_empty(losses, float(row_losses.mean()) + epsilon)
+        collinear = Collinear()
         bar = with_progress(range(resamples), resamples, "resamples", at_once=True)
         for b in bar if progress else range(resamples):
             drawn = generator.integers(sample.n, size=sample.n)
             try:
                 losses = model_class.losses(sample.resample(drawn), max_pairs)
-                good = RashomonSet(losses, float(row_losses[drawn].mean()) + epsilon)
+                rashomon = RashomonSet(
+                    losses, float(row_losses[drawn].mean()) + epsilon
+                )
             except ValueError as error:
                 raise ValueError(f"In resample {b + 1}: {error}") from None
-            bounds[:, b] = good.bounds(group)
-            collinear |= good.collinear
-            nearly_collinear |= good.nearly_collinear
+            bounds[:, b], here = rashomon.bounds(group)
+            collinear |= here
 
     where = f" in {np.isinf(bounds[1]).sum()} of {resamples} resamples"
-    warn_if_collinear(sample.columns, collinear, nearly_collinear, where)
+    collinear.warn(sample.columns, where)
     _warn_if_too_few(resamples, level)
     lower = float(np.quantile(bounds[0], tail, method="lower"))
     upper = float(np.quantile(bounds[1], 1 - tail, method="higher"))

@@ -30,15 +30,17 @@ def loss_bound(
     *,
     feature_bound: float | None = None,
 ) -> float:
-    r"""B_ind, the most that any model in the class can lose on one row (chapter 13).
+    r"""B, the most that any model in the class can lose on one row (chapter 13).
 
-    With s the square root of `feature_bound` times `max_squared_norm`, predictions lie
-    within s of :math:`\mu`, which is 0 for a ridge class (FRD Lemma 17) and the offset
-    for a kernel class (FRD Lemma 18). So the loss is at most
+    With :math:`\tau` the square root of `feature_bound` times `max_squared_norm`,
+    predictions lie within :math:`\tau` of :math:`\mu`, which is 0 for a ridge class
+    (Lemma 13.5) and the offset for a kernel class (Corollary 13.6). So
 
-    .. math:: \max\big((y_\min - (\mu + s))^2,\ (y_\max - (\mu - s))^2\big)
+    .. math::
 
-    This form holds for every :math:`\mu`. FRD Lemma 18 as printed can fail below 0.
+        B = \max\big((y_\text{lo} - \mu - \tau)^2,\ (y_\text{hi} - \mu + \tau)^2\big)
+
+    This holds for every :math:`\mu`. FRD Lemma 18 as printed can fail if it is below 0.
 
     Parameters
     ----------
@@ -60,9 +62,9 @@ def loss_bound(
     """
     if feature_bound is not None:
         feature_bound = as_number(feature_bound, "feature_bound", at_least=0)
-    mu, s = as_model_class(model_class).predictions_within(feature_bound)
-    y_min, y_max = _read_range(y_range)
-    return max((y_min - (mu + s)) ** 2, (y_max - (mu - s)) ** 2)
+    mu, tau = as_model_class(model_class).predictions_within(feature_bound)
+    y_lo, y_hi = _read_range(y_range)
+    return max((y_lo - mu - tau) ** 2, (y_hi - mu + tau) ** 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +78,7 @@ class FiniteSampleInterval(Summary):
     margin : float
     widened_epsilon : float
     loss_bound : float
-        B_ind.
+        B, from `loss_bound`.
     sample : ClassReliance
         The sample's range at `widened_epsilon`.
     """
@@ -104,8 +106,9 @@ def finite_sample_interval(
     delta: float = 0.05,
     max_pairs: float = MAX_PAIRS,
 ) -> FiniteSampleInterval:
-    r"""An interval for the population's range of reliance (chapter 13, FRD Theorem 4).
+    r"""An interval for the population's range of reliance (chapter 13).
 
+    This is Theorem 13.7, with the constants of Proposition 13.8 (FRD Theorem 4).
     With B from `loss_bound` and b the `loss_floor`, take the sample's range at
     :math:`\epsilon + 2B\sqrt{\log(3/\delta) / (2n)}`, and move each end out by
 
@@ -156,8 +159,8 @@ def finite_sample_interval(
         _check_losses(float(row_losses.max()), B, losses.least_loss, b)
 
     widened = epsilon + 2 * B * math.sqrt(math.log(3 / delta) / (2 * n))
-    error = B * math.sqrt(math.log(6 / delta) / n)
-    margin = B / b - (B - error) / (b + error / math.sqrt(2))
+    eta = B * math.sqrt(math.log(6 / delta) / n)
+    margin = B / b - (B - eta) / (b + eta / math.sqrt(2))
 
     ends = RashomonSet(losses, float(row_losses.mean()) + widened).reliance(group)
     lower, upper = max(0.0, ends.lower.bound - margin), ends.upper.bound + margin
@@ -178,8 +181,8 @@ def _check_rows(
     feature_bound: float | None,
 ) -> None:
     """Refuse assumptions that the sample already breaks."""
-    y, (y_min, y_max) = sample.y, _read_range(y_range)
-    if y.min() < y_min or y.max() > y_max:
+    y, (y_lo, y_hi) = sample.y, _read_range(y_range)
+    if y.min() < y_lo or y.max() > y_hi:
         raise ValueError(
             f"y runs from {y.min():g} to {y.max():g}, outside y_range. Widen y_range."
         )

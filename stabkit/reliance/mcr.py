@@ -88,8 +88,10 @@ def model_class_reliance(
     """
     sample, reference = _read(X, y, reference)
     group = read_group(group, sample.columns)
-    good = _rashomon_set(model_class, sample, epsilon, max_loss, reference, max_pairs)
-    return good.reliance(group)
+    rashomon = _rashomon_set(
+        model_class, sample, epsilon, max_loss, reference, max_pairs
+    )
+    return rashomon.reliance(group)
 
 
 def reliance_table(
@@ -129,8 +131,10 @@ def reliance_table(
     """
     sample, reference = _read(X, y, reference)
     groups = read_groups(groups, sample.columns)
-    good = _rashomon_set(model_class, sample, epsilon, max_loss, reference, max_pairs)
-    return good.table(groups)
+    rashomon = _rashomon_set(
+        model_class, sample, epsilon, max_loss, reference, max_pairs
+    )
+    return rashomon.table(groups)
 
 
 def population_class_reliance(
@@ -165,9 +169,9 @@ def population_class_reliance(
     (0.9922, 7.3334)
     """
     epsilon = as_number(epsilon, "epsilon", at_least=0)
-    losses = as_model_class(model_class).population_losses(population_moments(cov))
-    good = RashomonSet(losses, losses.least_loss + epsilon)
-    return good.reliance(read_group(group, losses.columns))
+    losses = as_model_class(model_class).losses_from_moments(population_moments(cov))
+    rashomon = RashomonSet(losses, losses.least_loss + epsilon)
+    return rashomon.reliance(read_group(group, losses.columns))
 
 
 def _read(X: Data, y: Data, model: Predictor) -> tuple[Sample, Reference | None]:

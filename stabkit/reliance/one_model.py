@@ -11,7 +11,7 @@ from stabkit._data.arguments import Seed, as_count, as_generator
 from stabkit._data.columns import Columns
 from stabkit._data.groups import Group, read_group
 from stabkit._data.labels import Data, Names
-from stabkit._data.raw import RawTable, read_raw
+from stabkit._data.raw import MissingValueError, RawTable, read_raw
 from stabkit._data.sample import read_target
 from stabkit._data.summary import Summary
 from stabkit._data.table import Table, as_table
@@ -119,17 +119,16 @@ def model_reliance(
         residuals = y - f.values_on(table)
         e_orig, e_switch = float(residuals @ residuals) / len(y), None
         if permutations is None:
-            e_switch = _by_formula(f, table, y, residuals, switch)
+            e_switch = _by_formula(f, table, y, residuals, e_orig, switch)
         if e_switch is None:
             loss = partial(_squared_errors, f)
             e_switch = _by_pairs(loss, table, y, switch, pairs(f.block_rows))
     else:
-        rows.missing_hint = " If model handles them, pass allow_missing=True."
-        rows = rows.for_model(allow_missing)
+        rows = _for_model(rows, allow_missing)
         blocks = pairs(max(BLOCK_ROWS, BLOCK_ENTRIES // rows.d))
-        e_orig = float(scorer.losses(rows.copy(), y).mean())
+        e_orig = float(scorer.row_losses(rows.copy(), y).mean())
         _check_rows_stand_alone(scorer, rows, y, e_orig)
-        e_switch = _by_pairs(scorer.losses, rows, y, switch, blocks)
+        e_switch = _by_pairs(scorer.row_losses, rows, y, switch, blocks)
 
     if e_orig <= ZERO_BESIDE_VARIANCE * y.var() + ZERO_BESIDE_SQUARE * np.mean(y**2):
         warn(
@@ -139,6 +138,14 @@ def model_reliance(
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = float(np.divide(e_switch, e_orig))
     return ModelReliance(columns.named(switch.group), e_orig, e_switch, ratio)
+
+
+def _for_model(rows: RawTable, allow_missing: bool) -> RawTable:
+    try:
+        return rows.for_model(allow_missing)
+    except MissingValueError as error:
+        advice = "If model handles them, pass allow_missing=True."
+        raise ValueError(f"{error} {advice}") from None
 
 
 def _by_pairs(
@@ -159,10 +166,9 @@ def _squared_errors(f: Model, X: Array, y: Array) -> Array:
 
 
 def _by_formula(
-    f: Model, X: Table, y: Array, residuals: Array, switch: Switch
+    f: Model, X: Table, y: Array, residuals: Array, e_orig: float, switch: Switch
 ) -> float | None:
     """e_switch with no pair visited, if f has such a formula."""
-    e_orig = float(residuals @ residuals) / len(y)
     if isinstance(f, LinearModel):
         return e_orig + _linear_cost(np.asarray(f.coef), X, residuals, switch)
     if isinstance(f, KernelModel):
@@ -185,16 +191,17 @@ def _linear_cost(w: Array, X: Table, residuals: Array, switch: Switch) -> float:
 
 
 def _all_pairs(f: KernelModel, X: Table, y: Array, switch: Switch) -> float:
-    """The mean loss over all n² pairs, for a kernel that factorises (chapter 13).
+    """The mean loss over all n² pairs, for a kernel that factorises (Exercise 13.3).
 
-    Pair (i, j) has the error (y_i, -a * B[i]) . (1, A[j]). A sum of squares over j
-    needs only a square root R of the Gram matrix of the rows (1, A[j]).
+    Pair (i, j) has the error (y_i, -a * C[i]) . (1, A[j]). A sum of squares over j
+    needs only a square root R of the Gram matrix of the rows (1, A[j]). Unlike a class,
+    one model need not form that matrix, in which large coefficients would cancel.
     """
     k, a, y = as_kernel(f.kernel), np.asarray(f.coef), y - f.intercept
     A = switch.kernel_factors(k, X, f.dictionary, borrowed=True)
-    B = switch.kernel_factors(k, X, f.dictionary, borrowed=False)
+    C = switch.kernel_factors(k, X, f.dictionary, borrowed=False)
     R = root_of_blocks(np.insert(A_j, 0, 1.0, axis=1) for _, A_j in A)
-    errors = (np.column_stack([y[i], -a * B_i]) @ R.T for i, B_i in B)
+    errors = (np.column_stack([y[i], -a * C_i]) @ R.T for i, C_i in C)
     return math.fsum(np.sum(block**2) for block in errors) / len(y) ** 2
 
 
@@ -204,7 +211,7 @@ def _check_rows_stand_alone(
     """Switching drops the rows' labels and their order, so the model must not mind."""
     backwards = np.arange(len(y))[::-1]
     try:
-        loss = scorer.losses(X.mixed(backwards, backwards, []), y[backwards]).mean()
+        loss = scorer.row_losses(X.mixed(backwards, backwards, []), y[backwards]).mean()
     except (AttributeError, KeyError) as error:
         error.add_note("Switched rows have no labels. Move the index into a column.")
         raise

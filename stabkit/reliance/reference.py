@@ -31,7 +31,7 @@ class Reference:
         """The reference's loss on each row, with a warning if it seems a mistake."""
         raw, y, classes = self.sample.raw, self.sample.y, self.scorer.classes
         assert raw is not None
-        losses = self.scorer.losses_on(raw, y)
+        losses = self.scorer.row_losses_on(raw, y)
         if losses.mean() > FAR_WORSE * max(y.var(), of_class.least_loss):
             warn(
                 f"reference is far worse than the mean of y: its loss is "

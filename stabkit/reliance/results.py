@@ -8,7 +8,7 @@ from stabkit._data.summary import Summary
 from stabkit.models import Model
 
 # The search closes to ten digits or so. A miss in the sixth is a duality gap.
-GAP = 1e-6
+GAP_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class SearchStep:
 
     .. math::
 
-        h(g) = \min_f\ g\, e_\text{orig} + e_\text{switch},
-        \qquad h(g) = \min_f\ e_\text{orig} + g\, e_\text{switch}
+        h_-(g) = \min_f\ g\, e_\text{orig} + e_\text{switch},
+        \qquad h_+(g) = \min_f\ e_\text{orig} + g\, e_\text{switch}
 
     Attributes
     ----------
@@ -79,7 +79,7 @@ class End(Summary):
 
 def has_gap(end: End) -> bool:
     """Whether value and bound differ by more than rounding."""
-    return not math.isclose(end.value, end.bound, rel_tol=GAP)
+    return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE)
 
 
 def describe(end: End, digits: int = 4) -> str:

@@ -40,13 +40,13 @@ class Scorer:
         elif self.classes:
             self._doubt_hard_labels(len(self.classes))
 
-    def losses_on(self, X: RawTable, y: Array) -> Array:
+    def row_losses_on(self, X: RawTable, y: Array) -> Array:
         """The loss on each of the caller's own rows."""
         if self.own:
             return (y - self.own.values_on(as_table(X, self.own.layout))) ** 2
-        return self.losses(X.for_model(allow_missing=True).copy(), y)
+        return self.row_losses(X.for_model(allow_missing=True).copy(), y)
 
-    def losses(self, X: Data, y: Array) -> Array:
+    def row_losses(self, X: Data, y: Array) -> Array:
         """The loss on each row of X, which the model may overwrite."""
         output = self._output(X, len(y))
         if self.classes is None:

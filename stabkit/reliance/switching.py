@@ -50,17 +50,19 @@ class Switch:
     def linear_cost(self, u: Any, v: Any) -> Any:
         """e_switch - e_orig = 2 Cov(u, v), for u = X1 w1 and v = y - X2 w2.
 
-        u and v come centred and scaled, so that u @ v is their covariance with
-        denominator n. They are arrays for one model, and `Affine` for a class.
+        This is Proposition 9.2. The caller makes u @ v their covariance with
+        denominator n, and n / (n - 1) turns that into the book's. They are arrays for
+        one model, and `Affine` for a class.
         """
         return 2 * (self.n / (self.n - 1) if self.n else 1.0) * u @ v
 
     def kernel_factors(
         self, kernel: Kernel, table: Table, D: Array, *, borrowed: bool
     ) -> Iterator[tuple[slice, Array]]:
-        """Blocks of A = k(X1, D1) if `borrowed`, and otherwise of B = k(X2, D2).
+        """Blocks of A = k(X1, D1) if `borrowed`, and otherwise of C = k(X2, D2).
 
-        For a kernel that factorises, pair (i, j) has the features B[i] * A[j].
+        For a kernel that factorises, pair (i, j) has the features C[i] * A[j]
+        (Exercise 13.3).
         """
         side = table.inside(self.group) == borrowed
         blocks, count = table.blocks(BLOCK_ROWS), math.ceil(len(table) / BLOCK_ROWS)

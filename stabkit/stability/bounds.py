@@ -18,10 +18,10 @@ class StabilityBounds(Summary):
     Attributes
     ----------
     printed : float
-        The published formula: the condition-number bound (RRP Lemma 11), or for
-        `Linear` the linear bound (RRP Lemma 21). It is a bound only if `valid`.
+        The published formula: the condition-number bound (Lemma 6.3), or for `Linear`
+        the linear bound (Theorem 5.4). It is a bound only if `valid`.
     sharp : float
-        The bound from Pythagoras, or infinity if not `valid`.
+        The sharp bound (Theorem 7.1), or infinity if not `valid`.
     valid : bool
         Whether an interpolant exists: y is in the range of K, to within rounding.
     """
@@ -69,13 +69,13 @@ def stability_bounds(
     True
     """
     sample, k = read_sample(X, y), as_kernel(kernel)
-    pairs = k.on(sample.X, max_rows).eigenpairs()
-    pairs.warn_if_doubtful()
-    valid = not pairs.resolved().outside_range(sample.y).any()
-    if not pairs.rank:
+    spectrum = k.on(sample.X, max_rows).eigenpairs()
+    spectrum.warn_if_doubtful()
+    valid = not spectrum.resolved().outside_range(sample.y).any()
+    if not spectrum.rank:
         return StabilityBounds(0.0, 0.0 if valid else math.inf, valid)
 
-    lambda_min, cond = pairs.values[pairs.rank - 1], pairs.condition_number()
+    lambda_min, cond = spectrum.values[spectrum.rank - 1], spectrum.condition_number()
     sharp = float(norm(sample.y)) / math.sqrt(lambda_min)
     printed = sharp if k.linear else cond**1.5 * sharp
     return StabilityBounds(printed, sharp if valid else math.inf, valid)

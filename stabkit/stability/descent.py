@@ -105,7 +105,7 @@ def gradient_descent(
 
     check_scale(norm := float(np.linalg.norm(X, 2)))
     L = 2 * min(norm**2 / size, float(np.einsum("ij,ij->i", X, X).max())) or 1.0
-    rate = 1 / L if step_size is None else as_number(step_size, "step_size", above=0)
+    eta = 1 / L if step_size is None else as_number(step_size, "step_size", above=0)
     cure = f"Leave step_size out, or pass one below {2 / L:.3g}."
 
     batches = (
@@ -114,25 +114,26 @@ def gradient_descent(
     )
     iterates, losses = np.empty((steps + 1, len(w))), np.empty(steps + 1)
     with np.errstate(over="ignore", invalid="ignore"):
-        for step, found in enumerate(_descend(X, y, w, rate, batches)):
+        for step, found in enumerate(_descend(X, y, w, eta, batches)):
             iterates[step], losses[step] = found
             if not np.isfinite(losses[step]):
                 cure = cure if step else "Rescale X, y or start."
                 raise ValueError(f"The loss overflowed at step {step}. {cure}")
-    # Past the first limit even the mean path diverges; between the two, a path may.
-    if rate * norm**2 >= n or (rate * L >= 2 and losses[-1] > losses[0]):
-        warn(f"Gradient descent diverges with step_size={rate:.3g}. {cure}")
+    # From n / |X|² up, even the mean path fails to converge (Theorem 2.2). From 2 / L
+    # up to there, a stochastic path may.
+    if eta * norm**2 >= n or (eta * L >= 2 and losses[-1] > losses[0]):
+        warn(f"Gradient descent diverges with step_size={eta:.3g}. {cure}")
     f = linear_model(iterates[-1], 0.0, columns)
-    return DescentPath(iterates, losses, steps, rate, f)
+    return DescentPath(iterates, losses, steps, eta, f)
 
 
 def _descend(
-    X: Array, y: Array, w: Array, rate: float, batches: Iterable[Positions | slice]
+    X: Array, y: Array, w: Array, eta: float, batches: Iterable[Positions | slice]
 ) -> Iterator[tuple[Array, float]]:
-    """Each iterate, the start included, and its loss."""
+    """Equation (2.1): each iterate, the start included, and its loss."""
     errors = X @ w - y
     yield w, float(errors @ errors) / len(y)
     for B in batches:
-        w = w - rate * 2 / len(X[B]) * (errors[B] @ X[B])
+        w = w - eta * 2 / len(X[B]) * (errors[B] @ X[B])
         errors = X @ w - y
         yield w, float(errors @ errors) / len(y)

@@ -92,6 +92,7 @@ def fit_kernel(
     sample, ridge = read_sample(X, y), as_number(ridge, "ridge", at_least=0)
     X, y = sample.X, sample.y
 
+    # Theorem 1.3 with no ridge, and Theorem 1.6 with one.
     K = as_kernel(kernel).on(X, max_rows)
     G = Pseudoinverse(K, ridge)
     c = G.solve(y)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stabkit._data.labels import Data, indexes_agree, row_index
+from stabkit._data.raw import read_raw
 from stabkit._data.sample import read_sample
 from stabkit._data.table import Table
 from stabkit._data.vectors import read_vector
@@ -77,24 +78,25 @@ def other_interpolant(
     (array([3., 4.]), 4.0, 5.0)
     """
     sample, k = read_sample(X, y), as_kernel(kernel)
-    rows, points = sample.table.beside(centres, "centres")
+    rows, points = sample.table.beside(read_raw(centres, "centres"))
     X, y, Z = rows.values, sample.y, points.values
     K = k.on(X, max_rows)
     k.check_size(Z, K.features is not None, max_rows, "centres")
     a = _read_amounts(amounts, points, X)
 
+    # Theorem 1.3: every interpolant is f_S + u, where u is 0 on X.
     G = Pseudoinverse(K)
     G.warn_if_doubtful(y)
     if K.features is None:
-        # f = f_S + g - (the interpolant of g), where g = sum of a_t k(., z_t).
-        g_X = k.checked(X, Z) @ a
-        coef = np.concatenate([G.solve(y - g_X), a])
+        # The added function u is the bumps at Z, less their interpolant on X.
+        bumps_on_X = k.checked(X, Z) @ a
+        coef = np.concatenate([G.solve(y - bumps_on_X), a])
         f: Model = kernel_model(coef, 0.0, kernel, np.vstack([X, Z]), rows.columns)
-        distance, error = G.distance_to_span(g_X, a, k.gram(Z))
+        distance, error = G.distance_to_span(bumps_on_X, a, k.gram(Z))
     else:
-        v, error = G.outside_span(a @ k.features(Z))
-        f = feature_model(G.weights(y) + v, kernel, rows.columns)
-        distance = math.hypot(*v)
+        u, error = G.outside_span(a @ k.features(Z))
+        f = feature_model(G.weights(y) + u, kernel, rows.columns)
+        distance = math.hypot(*u)
     norm = math.hypot(G.norm(y), distance)
     G.warn_if_cancelled(norm, error)
     return Interpolant(kernel, norm, distance, f)

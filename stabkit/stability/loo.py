@@ -81,6 +81,8 @@ def leave_one_out(
     sample, ridge = read_sample(X, y, min_rows=2), as_number(ridge, "ridge", at_least=0)
     X, y = sample.X, sample.y
 
+    # Theorem 6.1. For a singular K, `solve` and `diagonal` scale their rows alike, so
+    # that the ratio has the limit of Proposition 6.5.
     K = as_kernel(kernel).on(X, max_rows)
     G = factor(K, ridge)
     residuals = G.solve(y) / G.diagonal()

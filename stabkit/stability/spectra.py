@@ -64,10 +64,10 @@ def kernel_spectrum(
     (array([4., 1., 0.]), 2, 4.0)
     """
     X = read_table(X).values
-    pairs = as_kernel(kernel).on(X, max_rows).eigenpairs()
-    pairs.warn_if_doubtful()
-    eigenvalues = np.pad(pairs.values[: pairs.rank], (0, len(X) - pairs.rank))
-    return KernelSpectrum(eigenvalues, pairs.rank, pairs.condition_number())
+    spectrum = as_kernel(kernel).on(X, max_rows).eigenpairs()
+    spectrum.warn_if_doubtful()
+    eigenvalues = np.pad(spectrum.values[: spectrum.rank], (0, len(X) - spectrum.rank))
+    return KernelSpectrum(eigenvalues, spectrum.rank, spectrum.condition_number())
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,8 +95,8 @@ def marchenko_pastur(n: int, d: int) -> MarchenkoPastur:
 
     .. math::
 
-        \sigma_{\min} \approx |\sqrt{d} - \sqrt{n}|, \qquad
-        \sigma_{\max} \approx \sqrt{d} + \sqrt{n}
+        s_{\min} \approx |\sqrt{d} - \sqrt{n}|, \qquad
+        s_{\max} \approx \sqrt{d} + \sqrt{n}
 
     The entries are independent standard normals. This is a limit for large n and d,
     and is poor near n = d, where it gives an infinite condition number.

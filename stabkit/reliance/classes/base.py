@@ -18,6 +18,29 @@ if TYPE_CHECKING:
     from stabkit.reliance.classes.moments import Moments
 
 
+@dataclass(frozen=True)
+class Collinear:
+    """Positions of the columns that tie a group to the rest, exactly or nearly."""
+
+    exactly: frozenset[int] = frozenset()
+    nearly: frozenset[int] = frozenset()
+
+    def __or__(self, other: "Collinear") -> "Collinear":
+        return Collinear(self.exactly | other.exactly, self.nearly | other.nearly)
+
+    def warn(self, columns: Columns, where: str = "") -> None:
+        cure = (
+            "for a group that splits them. Put them in one group, or use a RidgeClass."
+        )
+        if names := list(columns.named(sorted(self.exactly))):
+            warn(f"Columns {names} are collinear{where}, so MCR+ is infinite {cure}")
+        if self.nearly - self.exactly:
+            warn(
+                f"Columns {list(columns.named(sorted(self.nearly)))} are collinear but "
+                f"for their last digits, so MCR+ is huge and arbitrary {cure}"
+            )
+
+
 @dataclass(frozen=True, eq=False)
 class GroupLosses:
     """The search's input for one group, and the way back from its z to a model.
@@ -27,14 +50,12 @@ class GroupLosses:
     quadratics
     model
         Gives the model at z, with a free intercept moved by the second argument.
-    collinear, nearly_collinear
-        Positions of columns that tie the group to the rest, exactly or nearly.
+    collinear
     """
 
     quadratics: Quadratics
     model: Callable[[Array, float], Model]
-    collinear: frozenset[int] = frozenset()
-    nearly_collinear: frozenset[int] = frozenset()
+    collinear: Collinear = Collinear()
 
 
 class ClassLosses(ABC):
@@ -64,18 +85,17 @@ class ModelClass(ABC):
     def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
         """Read the rows. A class that must visit the pairs obeys `max_pairs`."""
 
-    def population_losses(self, moments: "Moments") -> ClassLosses:
+    def losses_from_moments(self, moments: "Moments") -> ClassLosses:
         raise TypeError(
             "model_class must be LinearClass() or RidgeClass(...), whose losses depend "
             f"on the covariance alone, not {self!r}."
         )
 
     def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
-        """mu and s such that every prediction is within s of mu (chapter 13)."""
+        """mu and tau such that every prediction is within tau of mu (Lemma 13.5)."""
         raise ValueError(
-            "The predictions of model_class are unbounded, as it has no norm limit or "
-            "has a free intercept. Use a KernelClass, or RidgeClass(max_squared_norm, "
-            "intercept=False) with a column of ones for a limited intercept."
+            "model_class gives no bound on its predictions. Define its methods "
+            "predictions_within and ball_features."
         )
 
     def ball_features(self, table: Table) -> Array:
@@ -90,6 +110,14 @@ def as_model_class(model_class: Any) -> ModelClass:
             f"not {model_class!r}. For one fitted model, use model_reliance."
         )
     return model_class
+
+
+def unbounded(reason: str) -> ValueError:
+    return ValueError(
+        f"The predictions of model_class are unbounded, as it {reason}. Use a "
+        "KernelClass, or RidgeClass(max_squared_norm, intercept=False) with a column "
+        "of ones for a limited intercept."
+    )
 
 
 def need_feature_bound(quantity: str) -> ValueError:

@@ -11,7 +11,7 @@ from stabkit._numerics.tolerances import LARGEST
 from stabkit.models import FeatureModel, Model
 from stabkit.reliance.classes.base import ClassLosses, GroupLosses, check_least_loss
 from stabkit.reliance.classes.ridge import best_in_ball
-from stabkit.reliance.search.quadratics import Quadratic, Quadratics
+from stabkit.reliance.search.quadratics import Quadratic, Quadratics, SumOfSquares
 from stabkit.reliance.switching import Switch
 
 # The features are squared before they are factored, so their root has half the digits.
@@ -29,6 +29,15 @@ class FeatureLosses(ClassLosses):
     """
 
     r: float
+    # `minimise` sets these. It turns the given basis by `axes`, so that e_orig, kept
+    # both in full and as a sum of squares, is diagonal in z.
+    axes: Array
+    basis: Array
+    e_orig: Quadratic
+    e_orig_diagonal: SumOfSquares
+    best: Array
+    # The size of the terms whose difference is the least loss.
+    size: float
 
     def __init__(
         self,
@@ -44,9 +53,7 @@ class FeatureLosses(ClassLosses):
         if np.abs(self.y).max() > LARGEST:
             raise ValueError("y less offset is too large to square. Rescale both.")
         self.fit(basis)
-        z = self.axes @ self.best
-        size = self.e_orig.c + float(self.feature_squares @ z**2)
-        check_least_loss(self.least_loss, ZERO * size, DOUBTFUL * size)
+        check_least_loss(self.least_loss, ZERO * self.size, DOUBTFUL * self.size)
 
     def fit(self, basis: Array) -> None:
         rows = self.table.blocks(BLOCK_ROWS)
@@ -62,18 +69,19 @@ class FeatureLosses(ClassLosses):
     def of_group(self, switch: Switch) -> GroupLosses:
         # Switching costs a constant model nothing, so c is 0 but for rounding.
         cost = replace(self.e_switch(switch) - self.e_orig, c=0.0)
-        quadratics = Quadratics(self.along_axes, cost, self.r, self.best)
+        quadratics = Quadratics(self.e_orig_diagonal, cost, self.r, self.best)
         return GroupLosses(quadratics, lambda z, _: self.model(self.basis @ z))
 
     def minimise(self, e_orig: Quadratic, basis: Array) -> None:
         """Turn the basis to the principal axes of e_orig, and find the best model."""
         Q, q, c = e_orig.Q, e_orig.q, e_orig.c
         root = square_root(np.block([[Q, q[:, None]], [q, c]]))
-        self.along_axes, self.axes, self.best = best_in_ball(
+        self.e_orig_diagonal, self.axes, self.best = best_in_ball(
             root[:, :-1], root[:, -1], self.r, RESOLUTION
         )
         self.basis, self.e_orig = basis @ self.axes, e_orig.along(self.axes)
-        self.least_loss, self.feature_squares = self.along_axes(self.best), Q.diagonal()
+        self.least_loss = self.e_orig_diagonal(self.best)
+        self.size = c + float(Q.diagonal() @ (self.axes @ self.best) ** 2)
 
     def model(self, a: Array) -> Model:
         return FeatureModel(a, self.offset, self.features, self.columns)

@@ -87,14 +87,17 @@ class KernelClass(ModelClass):
         return KernelLosses(self, sample)
 
     def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
-        """FRD Lemma 18. The greatest k(x, x) is always a valid `feature_bound`."""
+        """Corollary 13.6. The greatest k(x, x) is always a valid `feature_bound`."""
         r_D = as_kernel(self.kernel).kappa if feature_bound is None else feature_bound
         if math.isinf(r_D):
             raise need_feature_bound("k(x, x)")
         return float(self.offset), math.sqrt(r_D * self.max_squared_norm)
 
     def ball_features(self, table: Table) -> Array:
-        k, (X, D) = as_kernel(self.kernel), table.beside(self.dictionary, "dictionary")
+        k, (X, D) = (
+            as_kernel(self.kernel),
+            table.beside(read_raw(self.dictionary, "dictionary")),
+        )
         return k.checked(X.values, D.values) @ Whitening(k.gram, D.values).basis
 
 
@@ -103,7 +106,8 @@ class KernelLosses(FeatureLosses):
 
     def __init__(self, model_class: KernelClass, sample: Sample) -> None:
         self.given, self.k = model_class.kernel, as_kernel(model_class.kernel)
-        table, centres = sample.table.beside(model_class.dictionary, "dictionary")
+        dictionary = read_raw(model_class.dictionary, "dictionary")
+        table, centres = sample.table.beside(dictionary)
         self.D, self.centre_labels = centres.values, centres.index
         self.whitening = Whitening(self.k.gram, self.D)
         super().__init__(
@@ -114,9 +118,9 @@ class KernelLosses(FeatureLosses):
             float(model_class.offset),
         )
         # If only the dictionary names its columns, the models take those names.
-        self.layout, named = table.columns, read_raw(model_class.dictionary)
-        if self.layout.names is None and named.d == self.layout.count:
-            self.layout = replace(self.layout, names=named.names)
+        self.layout = table.columns
+        if self.layout.names is None and dictionary.d == self.layout.count:
+            self.layout = replace(self.layout, names=dictionary.names)
         if not self.k.definite:
             self.whitening.warn_if_lost_to_units(self.r, self.least_loss)
 
@@ -128,20 +132,20 @@ class KernelLosses(FeatureLosses):
         self.whitening.warn_of_few_digits(
             lambda u: quadratics.reliance(u @ self.axes),
             self.axes @ z,
-            self.along_axes.scales.max() ** 2 / self.along_axes(z),
+            self.e_orig_diagonal.scales.max() ** 2 / self.e_orig_diagonal(z),
         )
 
 
 class FactorisedLosses(KernelLosses):
-    """The same losses with no pair formed, for a kernel such as `RBF` (chapter 13).
+    """The same losses with no pair formed, for a kernel such as `RBF` (Exercise 13.3).
 
-    Pair (i, j) has the features B[i] * A[j]. So over all n² pairs, K'K is
-    (A'A) * (B'B) and K'y is (A'1) * (B'y).
+    Pair (i, j) has the features C[i] * A[j]. So over all n² pairs, K'K is
+    (A'A) * (C'C) and K'y is (A'1) * (C'y).
     """
 
     def fit(self, basis: Array) -> None:
         # Whitening K'K is quicker than whitening K, if it loses no digit that matters.
-        if self.whitening.mild:
+        if self.whitening.well_conditioned:
             blocks = self.table.blocks(BLOCK_ROWS)
             K_orig = ((self.features(X), self.y[i]) for i, X in blocks)
             self.minimise(mean_squared_error(K_orig).along(basis), basis)
@@ -151,14 +155,14 @@ class FactorisedLosses(KernelLosses):
 
     def e_switch(self, switch: Switch) -> Quadratic:
         A = self._factor(switch, np.ones_like(self.y), borrowed=True)
-        B = self._factor(switch, self.y, borrowed=False)
+        C = self._factor(switch, self.y, borrowed=False)
         if self.whitening.can_square_first(self.r, self.least_loss):
-            of_A, of_B = mean_squared_error(A), mean_squared_error(B)
-            e_all = Quadratic(of_A.Q * of_B.Q, of_A.q * of_B.q, of_B.c).along(
+            of_A, of_C = mean_squared_error(A), mean_squared_error(C)
+            e_all = Quadratic(of_A.Q * of_C.Q, of_A.q * of_C.q, of_C.c).along(
                 self.basis
             )
         else:
-            e_all = self._without_squaring(A, B)
+            e_all = self._without_squaring(A, C)
         e_switch: Quadratic = switch.without_own_rows(e_all, self.e_orig)
         return e_switch
 
@@ -169,13 +173,13 @@ class FactorisedLosses(KernelLosses):
         return ((K, target[i]) for i, K in blocks)
 
     def _without_squaring(
-        self, A: Iterator[tuple[Array, Array]], B: Iterator[tuple[Array, Array]]
+        self, A: Iterator[tuple[Array, Array]], C: Iterator[tuple[Array, Array]]
     ) -> Quadratic:
-        """The same from square roots of the Gram matrices of (A, 1) and (B, y)."""
-        R_A, R_B = (
+        """The same from square roots of the Gram matrices of (A, 1) and (C, y)."""
+        R_A, R_C = (
             root_of_blocks(map(np.column_stack, blocks)) / math.sqrt(len(self.y))
-            for blocks in (A, B)
+            for blocks in (A, C)
         )
-        Q = whitened_product(R_A[:, :-1], R_B[:, :-1], self.basis)
-        q = (R_A[:, -1] @ R_A[:, :-1]) * (R_B[:, -1] @ R_B[:, :-1])
+        Q = whitened_product(R_A[:, :-1], R_C[:, :-1], self.basis)
+        q = (R_A[:, -1] @ R_A[:, :-1]) * (R_C[:, -1] @ R_C[:, :-1])
         return Quadratic(Q, q @ self.basis, self.e_orig.c)

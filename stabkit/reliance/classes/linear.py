@@ -9,7 +9,13 @@ from stabkit._data.sample import Sample
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.least_squares import LeastSquares, clearly_interpolates
 from stabkit.models import LinearModel
-from stabkit.reliance.classes.base import ClassLosses, GroupLosses, ModelClass
+from stabkit.reliance.classes.base import (
+    ClassLosses,
+    Collinear,
+    GroupLosses,
+    ModelClass,
+    unbounded,
+)
 from stabkit.reliance.classes.moments import Moments, sample_moments
 from stabkit.reliance.search.quadratics import Affine, Quadratics, SumOfSquares
 from stabkit.reliance.switching import Switch
@@ -52,10 +58,13 @@ class LinearClass(ModelClass):
                 "rows exactly, and reliance divides by the loss. Use more rows, fewer "
                 "columns, or a RidgeClass with a small max_squared_norm."
             )
-        return self.population_losses(sample_moments(sample))
+        return self.losses_from_moments(sample_moments(sample))
 
-    def population_losses(self, moments: Moments) -> ClassLosses:
+    def losses_from_moments(self, moments: Moments) -> ClassLosses:
         return LinearLosses(moments, self.intercept)
+
+    def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
+        raise unbounded("has no norm limit")
 
 
 class LinearLosses(ClassLosses):
@@ -85,16 +94,18 @@ class LinearLosses(ClassLosses):
         around = self.fit.coordinates(inside)
         w, residual = Affine(around.w, around.W), Affine(around.r, around.R)
 
-        # Proposition 9.2, where v = y - X2 w2 is u plus the residual.
+        # Proposition 9.2. As u plus the residual, v = y - X2 w2 cancels less.
         u = self.moments.X[:, inside] @ w[inside]
         cost = switch.linear_cost(u, u + residual)
 
         origin, owners = np.zeros(w.A.shape[1]), self.columns.owners
         e_orig = SumOfSquares(origin + 1, origin, self.least_loss)
-        unbounded = bool(around.collinear.any())
+        infinite = bool(around.collinear.any())
         return GroupLosses(
-            Quadratics(e_orig, cost, None, origin, self.intercept, unbounded),
+            Quadratics(e_orig, cost, None, origin, self.intercept, infinite),
             lambda z, shift: self.moments.model(w(z), self.intercept, shift),
-            frozenset(owners[around.collinear]),
-            frozenset(owners[around.nearly_collinear]),
+            Collinear(
+                frozenset(owners[around.collinear]),
+                frozenset(owners[around.nearly_collinear]),
+            ),
         )

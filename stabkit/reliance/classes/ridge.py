@@ -13,13 +13,14 @@ from stabkit._data.sample import Sample
 from stabkit._data.table import Table
 from stabkit._data.vectors import read_symmetric
 from stabkit._numerics.least_squares import principal_axes
-from stabkit._numerics.linalg import Array
+from stabkit._numerics.linalg import Array, check_positive_definite
 from stabkit.models import LinearModel
 from stabkit.reliance.classes.base import (
     ClassLosses,
     GroupLosses,
     ModelClass,
     need_feature_bound,
+    unbounded,
 )
 from stabkit.reliance.classes.moments import Moments, sample_moments
 from stabkit.reliance.search.qp1qc import ball_basis, minimise_diagonal
@@ -63,20 +64,21 @@ class RidgeClass(ModelClass):
         as_number(self.max_squared_norm, "max_squared_norm", at_least=0)
         as_flag(self.intercept, "intercept")
         if self.penalty is not None:
-            ball_basis(read_symmetric(self.penalty, "penalty").values, "penalty")
+            M = read_symmetric(self.penalty, "penalty").values
+            check_positive_definite(M, "penalty")
             object.__setattr__(self, "penalty", deepcopy(self.penalty))
 
     def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
-        return self.population_losses(sample_moments(sample))
+        return self.losses_from_moments(sample_moments(sample))
 
-    def population_losses(self, moments: Moments) -> ClassLosses:
+    def losses_from_moments(self, moments: Moments) -> ClassLosses:
         basis, r = self._basis(moments.columns), float(self.max_squared_norm)
         return RidgeLosses(moments, basis, r, self.intercept)
 
     def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
-        """FRD Lemma 17."""
+        """Lemma 13.5."""
         if self.intercept:
-            return super().predictions_within(feature_bound)
+            raise unbounded("has a free intercept")
         if feature_bound is None:
             raise need_feature_bound("x' inv(penalty) x")
         return 0.0, math.sqrt(feature_bound * self.max_squared_norm)
@@ -130,6 +132,6 @@ def best_in_ball(
     F: Array, y: Array, r: float, resolution: float
 ) -> tuple[SumOfSquares, Array, Array]:
     """The loss |y - F axes z|², its principal axes, and its best z with z'z <= r."""
-    scales, targets, floor, axes = principal_axes(F, y, r, resolution)
+    scales, targets, constant, axes = principal_axes(F, y, r, resolution)
     best, _ = minimise_diagonal(scales**2, scales * targets, r)
-    return SumOfSquares(scales, targets, floor), axes, best
+    return SumOfSquares(scales, targets, constant), axes, best

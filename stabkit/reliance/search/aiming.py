@@ -11,15 +11,19 @@ from stabkit.reliance.search.good_models import GoodModels, Point, Ruler
 
 # The search stops when its value and bound agree to ten digits.
 AGREEMENT = 1e-10
-# Until a ruler passes, one secant may go at most this many times further than planned.
-LONGEST_LEAP = 10
-# The secant is trusted while it shrinks the miss about as fast as halving would.
+# A floor is h / max_loss - g, so it is known only to a few last digits of g.
+ROUNDING_PER_G = 16 * EPS
+# It also stops when no ruler could raise the floor by this share of that precision.
+NO_GAIN = 1 / 8
+# Until a ruler passes, the secant may give at most this multiple of a simpler guess.
+LONGEST_STEP = 10
+# The secant is trusted while its error shrinks about as fast as bisection's would.
 SHRINKING = 0.6
 
 
 def precision(good: GoodModels, witness: Point, ruler: Ruler) -> float:
-    """How near a slope must be to the floor. Rounding in a floor grows with g."""
-    return AGREEMENT * good.reliance(good.slope(witness)) + 16 * EPS * ruler.g
+    """How near a slope must be to the floor."""
+    return AGREEMENT * good.reliance_at(good.slope(witness)) + ROUNDING_PER_G * ruler.g
 
 
 def next_g(
@@ -37,7 +41,7 @@ def next_g(
     # Newton's step towards h = 0. No smaller g can reach it.
     g = max(-ruler.contact.cost / ruler.contact.e_orig for ruler in (fails, passes))
     if fails.contact not in good:
-        if _best_floor(good, fails, passes) - floor <= close / 8:
+        if _best_floor(good, fails, passes) - floor <= NO_GAIN * close:
             return None
         g = max(g, _towards_the_limit(good, rulers, fails, passes))
     return g if fails.g < g < passes.g else None
@@ -60,23 +64,24 @@ def _towards_the_limit(
 ) -> float:
     """A guess at the g whose contact's e_orig is max_loss."""
 
-    def nearness(ruler: Ruler) -> float:
-        """1 at the loss limit, and nearly proportional to g."""
+    def linearised(ruler: Ruler) -> float:
+        """A function of e_orig that is 1 at max_loss, and nearly linear in g."""
         spent = max(ruler.contact.e_orig - good.best.e_orig, EPS * good.spare)
         return math.sqrt(good.spare / spent)
 
-    secant, misses = math.nan, [nearness(ruler) - 1 for ruler in rulers]
-    if len(rulers) > 1 and misses[-1] != misses[-2]:
+    secant, errors = math.nan, [linearised(ruler) - 1 for ruler in rulers]
+    if len(rulers) > 1 and errors[-1] != errors[-2]:
         run = rulers[-1].g - rulers[-2].g
-        secant = rulers[-1].g - misses[-1] * run / (misses[-1] - misses[-2])
+        secant = rulers[-1].g - errors[-1] * run / (errors[-1] - errors[-2])
     if math.isinf(passes.g):
-        scaled = fails.g / nearness(fails)
-        leap = min(secant, LONGEST_LEAP * scaled) if secant > fails.g else scaled
-        return max(_crossing(fails, passes), leap)
-    # The secant is fast where the contact slides, and the tangents where it jumps.
-    slides = len(rulers) == 2 or abs(misses[-1]) < SHRINKING * min(
-        map(abs, misses[:-1])
+        scaled = fails.g / linearised(fails)
+        step = min(secant, LONGEST_STEP * scaled) if secant > fails.g else scaled
+        return max(_crossing(fails, passes), step)
+    # Use the secant while the contact's e_orig varies smoothly with g. At a dent it
+    # jumps, and the tangents do better.
+    smooth = len(rulers) == 2 or abs(errors[-1]) < SHRINKING * min(
+        map(abs, errors[:-1])
     )
-    if slides and fails.g < secant < passes.g:
+    if smooth and fails.g < secant < passes.g:
         return secant
     return _crossing(fails, passes)

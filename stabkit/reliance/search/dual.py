@@ -4,15 +4,20 @@ import math
 from dataclasses import dataclass
 
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.tolerances import EPS
 from stabkit.reliance.search.aiming import next_g, precision
-from stabkit.reliance.search.good_models import UPPER, GoodModels, Point, Ruler
+from stabkit.reliance.search.good_models import (
+    ROUNDING,
+    UPPER,
+    GoodModels,
+    Point,
+    Ruler,
+)
 from stabkit.reliance.search.witness import among_best_models, local_search
 
 # Far more than any problem has needed. The bound holds wherever the search stops.
 MAX_RULERS = 200
 # A miss of this many times the search's precision is a duality gap, and not rounding.
-GAP = 100
+GAP_IN_PRECISIONS = 100
 # No model can be under the floor. If one is, by this share, then digits were lost.
 CONTRADICTION = 1e-6
 
@@ -29,14 +34,15 @@ class Found:
 
 def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
     """The least slope. `cross_gap` seeks a better witness, and never a better floor."""
-    if good.sign == UPPER and good.losses.unbounded:
+    if good.sign == UPPER and good.quadratics.unbounded:
         return Found(good.best, -math.inf, [], 0)
-    if good.spare <= 2 * EPS * good.max_loss or good.losses.r == 0:
+    if good.spare <= ROUNDING * good.max_loss or good.quadratics.r == 0:
         witness, solves = among_best_models(good)
         return Found(witness, good.slope(witness), [], solves)
 
     witness, floor, rulers = good.best, -math.inf, list[Ruler]()
     fails, passes = None, Ruler(math.inf, good.best)
+    # At any smaller g, the best model alone makes h negative.
     g: float | None = max(0.0, -good.best.cost / good.best.e_orig)
     while g is not None and len(rulers) < MAX_RULERS:
         rulers.append(ruler := good.lay_ruler(g))
@@ -49,7 +55,9 @@ def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
         witness = min(witness, between, passes.contact, key=good.slope)
         g = next_g(good, rulers, fails, passes, witness, floor)
 
-    gap = good.slope(witness) - floor > GAP * precision(good, witness, rulers[-1])
+    gap = good.slope(witness) - floor > GAP_IN_PRECISIONS * precision(
+        good, witness, rulers[-1]
+    )
     if gap and fails and cross_gap:
         # The best ruler bridges a dent, so look on each side of it.
         nearby = [local_search(good, side.contact) for side in (fails, passes)]
@@ -59,7 +67,7 @@ def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
 
 def _checked(floor: float, good: GoodModels, witness: Point) -> float:
     slope = good.slope(witness)
-    if floor - slope > CONTRADICTION * good.reliance(slope):
+    if floor - slope > CONTRADICTION * good.reliance_at(slope):
         warn(
             "Rounding has put a model beyond the search's bound, so this end is "
             "doubtful. Standardise the columns, or use a smaller norm limit."

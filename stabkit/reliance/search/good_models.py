@@ -1,8 +1,10 @@
 """The good models, and what a ruler proves about them (chapter 12).
 
-One search serves both ends. It minimises the slope cost / e_orig, where the cost is
-e_switch - e_orig at the lower end, and its negative at the upper. That is the chapter's
-plane, sheared so that no reliance is a slope of 0, and upside down for the upper end.
+One search serves both ends. Put cost = e_switch - e_orig at the lower end, and its
+negative at the upper. The search minimises the slope cost / e_orig, which is MR - 1 or
+1 - MR. Its g is Definition 12.1's g + 1 at the lower end. At the upper end it is s - 1,
+with s = -1 / g as in the proof of Lemma 12.5. So `floor` is Lemma 12.2 at one end, and
+Lemma 12.3 at the other.
 """
 
 import math
@@ -16,7 +18,7 @@ from stabkit.reliance.search.qp1qc import minimise_in_ball
 from stabkit.reliance.search.quadratics import Quadratics
 
 LOWER, UPPER = 1, -1
-# Less spare loss than this share is rounding, and its root would shift an intercept.
+# Less spare loss than this share is rounding, and is not spent on the intercept.
 NO_SPARE_LOSS = 1e-9
 # Past this ratio of a squared prediction to the loss, a fast QP1QC loses five digits.
 UNEVEN = 1e5
@@ -46,22 +48,26 @@ class Ruler:
 class GoodModels:
     """The models with e_orig at most `max_loss`, as seen from one end."""
 
-    def __init__(self, losses: Quadratics, max_loss: float, sign: int) -> None:
-        self.losses, self.sign = losses, sign
-        self.best = self.point(losses.best)
+    def __init__(self, quadratics: Quadratics, max_loss: float, sign: int) -> None:
+        self.quadratics, self.sign = quadratics, sign
+        self.best = self.point(quadratics.best)
         self.max_loss = max(max_loss, self.best.e_orig)
         self.spare = self.max_loss - self.best.e_orig
 
     def point(self, z: Array) -> Point:
-        return Point(z, self.losses.e_orig(z), self.sign * self.losses.cost(z))
+        return Point(z, self.quadratics.e_orig(z), self.sign * self.quadratics.cost(z))
 
     def __contains__(self, point: Point) -> bool:
         # With no norm limit, every point was sought among the good models.
-        return self.losses.r is None or point.e_orig <= self.max_loss * (1 + EPS)
+        return self.quadratics.r is None or point.e_orig <= self.max_loss * (1 + EPS)
 
     def lay_ruler(self, g: float) -> Ruler:
         """h(g), the least cost + g e_orig in the class, by one QP1QC."""
-        e_orig, cost, r = self.losses.e_orig, self.losses.cost, self.losses.r
+        e_orig, cost, r = (
+            self.quadratics.e_orig,
+            self.quadratics.cost,
+            self.quadratics.r,
+        )
         Q = self.sign * cost.Q + g * np.diag(e_orig.scales**2)
         q = self.sign * cost.q + g * e_orig.scales * e_orig.targets
         if r is None:
@@ -79,20 +85,23 @@ class GoodModels:
 
         For h < 0 the same holds with the least loss in place of max_loss.
         """
-        contact = ruler.contact
-        h = ruler.h - 2 * EPS * (abs(contact.cost) + ruler.g * contact.e_orig)
+        h = ruler.h
         return h / (self.max_loss if h >= 0 else self.best.e_orig) - ruler.g
 
-    def final_loss(self, point: Point) -> float:
-        """Its e_orig, after a free intercept has spent any spare loss that helps."""
-        helps = self.losses.free_intercept and point.cost > 0 and self.losses.r
+    def loss_after_shift(self, point: Point) -> float:
+        """Its e_orig, once a free intercept has been moved to lower its slope.
+
+        Moving it by t adds t² to e_orig, and nothing to the cost. So a positive slope
+        is least at e_orig = max_loss.
+        """
+        helps = self.quadratics.free_intercept and point.cost > 0 and self.quadratics.r
         spare = self.max_loss - point.e_orig > NO_SPARE_LOSS * self.max_loss
         return self.max_loss if helps and spare else point.e_orig
 
     def slope(self, point: Point) -> float:
-        return point.cost / self.final_loss(point)
+        return point.cost / self.loss_after_shift(point)
 
-    def reliance(self, slope: float) -> float:
+    def reliance_at(self, slope: float) -> float:
         return 1 + self.sign * slope
 
     def last_towards(self, point: Point, member: Point) -> Point:
@@ -101,8 +110,8 @@ class GoodModels:
             return point
         # Along the line, e_orig is member.e_orig + 2 b t + a t².
         step = point.z - member.z
-        a = float(np.sum((self.losses.e_orig.scales * step) ** 2))
-        b = float(self.losses.e_orig.gradient(member.z) @ step) / 2
+        a = float(np.sum((self.quadratics.e_orig.scales * step) ** 2))
+        b = float(self.quadratics.e_orig.gradient(member.z) @ step) / 2
         spare = max(self.max_loss - member.e_orig, 0.0)
         root = math.sqrt(b**2 + a * spare)
         if root == 0:

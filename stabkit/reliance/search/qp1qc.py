@@ -9,8 +9,7 @@ from scipy.linalg import eigh, solve_triangular
 from stabkit._data.arguments import as_number
 from stabkit._data.labels import Data, as_names, row_index
 from stabkit._data.vectors import read_coefficients, read_symmetric
-from stabkit._numerics.linalg import Array, unit_diagonal
-from stabkit._numerics.tolerances import EPS
+from stabkit._numerics.linalg import Array, check_positive_definite
 
 # An entry of q below this share of the problem's size is 0, lest a division overflow.
 NEGLIGIBLE = 1e-200
@@ -78,11 +77,7 @@ def solve_qp1qc(Q: Data, q: Data, M: Data, r: float) -> QP1QCSolution:
 
 def ball_basis(M: Array, name: str) -> Array:
     """The matrix for which w = basis @ z turns w'Mw into z'z."""
-    if np.linalg.eigvalsh(unit_diagonal(M)[0])[0] <= 4 * len(M) * EPS:
-        raise ValueError(
-            f"{name} is not positive definite, so it leaves some direction unlimited. "
-            "Add a positive number to its diagonal."
-        )
+    check_positive_definite(M, name)
     return np.asarray(solve_triangular(np.linalg.cholesky(M).T, np.eye(len(M))))
 
 
@@ -108,34 +103,39 @@ def minimise_in_ball(
     return z, multiplier
 
 
-def minimise_diagonal(eigenvalues: Array, q: Array, r: float) -> tuple[Array, float]:
-    """The same for a diagonal Q, by Newton's method on the secular equation."""
+def minimise_diagonal(eigenvalues: Array, p: Array, r: float) -> tuple[Array, float]:
+    """The same for a diagonal Q: the three cases of Proposition 11.5."""
     lowest = int(eigenvalues.argmin())
-    least_multiplier = max(0.0, -float(eigenvalues[lowest]))
-    z = np.zeros_like(q)
+    m_0, z = max(0.0, -float(eigenvalues[lowest])), np.zeros_like(p)
     if r == 0:
-        return z, math.inf if q.any() else least_multiplier
+        return z, math.inf if p.any() else m_0
 
-    # The unknown is the multiplier's excess over its least value. That keeps its
-    # digits however small it is, so a nearly hard case needs no threshold.
-    gaps, pull = eigenvalues + least_multiplier, q / math.sqrt(r)
-    size = max(gaps.max(), np.abs(pull).max())
-    active = np.abs(pull) > NEGLIGIBLE * size
-    gaps, pull = gaps[active] / size, pull[active] / size
-    excess = float((np.abs(pull) - gaps).max(initial=0.0))
+    # Work in units where r is 1, and so is the largest number.
+    shifted, p = eigenvalues + m_0, p / math.sqrt(r)
+    size = max(shifted.max(), np.abs(p).max())
+    nonzero = np.abs(p) > NEGLIGIBLE * size
+    z[nonzero], excess = _solve_secular(shifted[nonzero] / size, p[nonzero] / size)
+    # With an excess this is the easy case. Without, it is interior if m_0 is 0.
+    if excess == 0 and m_0 > 0 and z @ z < 1:
+        z[lowest] = math.sqrt(1 - z @ z)  # The hard case.
+    return z * math.sqrt(r), float(m_0 + excess * size)
+
+
+def _solve_secular(shifted: Array, p: Array) -> tuple[Array, float]:
+    """z = p / (lambda + m) at the least m >= m_0 with N(m) <= 1, and m - m_0.
+
+    `shifted` is lambda + m_0, and N(m) is z'z (equation 11.2). Solving for the excess
+    m - m_0 keeps its digits however small it is, so a nearly hard case needs no care.
+    """
+    excess = float((np.abs(p) - shifted).max(initial=0.0))
     for _ in range(MAX_STEPS):
-        # 1 / length is concave in the excess, so Newton's method never overshoots.
-        shifted = gaps + excess
-        unit = pull / shifted
-        length = math.sqrt(unit @ unit)
+        z = p / (shifted + excess)
+        length = math.sqrt(z @ z)
         if length <= 1 + ON_THE_SPHERE:
             break
-        excess += (length - 1) * length**2 / float(unit @ (unit / shifted))
-
-    z[active] = unit / max(length, 1.0)
-    if excess == 0 and least_multiplier > 0 and length < 1:
-        z[lowest] = math.sqrt(1 - length**2)  # The hard case.
-    return z * math.sqrt(r), float(least_multiplier + excess * size)
+        # 1 / length is concave in the excess, so Newton's method never overshoots.
+        excess += (length - 1) * length**2 / float(z @ (z / (shifted + excess)))
+    return z / max(length, 1.0), excess
 
 
 def _read(Q: Data, q: Data, M: Data) -> tuple[Array, Array, Array]:

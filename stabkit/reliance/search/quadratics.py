@@ -78,15 +78,15 @@ class Product(Quadratic):
 
 @dataclass(frozen=True, eq=False)
 class SumOfSquares:
-    """The quadratic floor + |scales * z - targets|², kept so that nothing cancels."""
+    """The quadratic constant + |scales * z - targets|², kept so that nothing cancels."""
 
     scales: Array
     targets: Array
-    floor: float
+    constant: float
 
     def __call__(self, z: Array) -> float:
         misfit = self.scales * z - self.targets
-        return self.floor + float(misfit @ misfit)
+        return self.constant + float(misfit @ misfit)
 
     def gradient(self, z: Array) -> Array:
         return 2 * self.scales * (self.scales * z - self.targets)
@@ -101,7 +101,7 @@ class Quadratics:
     e_orig, cost
         The loss, and what switching adds to it: e_switch - e_orig.
     r
-        The class is z'z <= r. With None there is no limit, and e_orig is floor + z'z.
+        The class is z'z <= r. With None there is no limit, and e_orig is constant + z'z.
     best
         The z of least e_orig; the shortest, if there are several.
     free_intercept

@@ -18,14 +18,14 @@ NUDGE = 1e-3
 
 def among_best_models(good: GoodModels) -> tuple[Point, int]:
     """The witness with no loss to spare, and the number of QP1QCs solved for it."""
-    losses, z = good.losses, good.best.z.copy()
-    flat = losses.e_orig.scales == 0
-    if not losses.r or not flat.any() or z @ z >= losses.r * (1 - ON_THE_LIMIT):
+    quadratics, z = good.quadratics, good.best.z.copy()
+    flat = quadratics.e_orig.scales == 0
+    if not quadratics.r or not flat.any() or z @ z >= quadratics.r * (1 - ON_THE_LIMIT):
         return good.best, 0
     # A model can move only where the loss is flat.
-    Q = good.sign * losses.cost.Q[np.ix_(flat, flat)]
-    q = -good.sign * losses.cost.gradient(z)[flat] / 2
-    z[flat], _ = minimise_in_ball(Q, q, losses.r - float(z @ z))
+    Q = good.sign * quadratics.cost.Q[np.ix_(flat, flat)]
+    q = -good.sign * quadratics.cost.gradient(z)[flat] / 2
+    z[flat], _ = minimise_in_ball(Q, q, quadratics.r - float(z @ z))
     return good.point(z), 1
 
 
@@ -33,18 +33,18 @@ def local_search(good: GoodModels, start: Point) -> Point:
     """A good model whose slope is locally least, found from `start`."""
     from scipy.optimize import minimize  # Slow to import, and seldom needed.
 
-    e_orig, cost, r = good.losses.e_orig, good.losses.cost, good.losses.r
+    e_orig, cost, r = good.quadratics.e_orig, good.quadratics.cost, good.quadratics.r
     if r is None:
         return start
     # In these units the good models are about 1 wide in every direction.
     unit: Array = 1 / np.sqrt(e_orig.scales**2 / good.spare + 1 / r)
-    size = good.reliance(good.slope(good.last_towards(start, good.best)))
+    size = good.reliance_at(good.slope(good.last_towards(start, good.best)))
 
     def slope(u: Array) -> tuple[float, Array]:
         point = good.point(start.z + unit * u)
         loss, gradient = point.e_orig, good.sign * cost.gradient(point.z)
-        if good.losses.free_intercept and point.cost > 0:
-            loss = good.max_loss
+        if good.quadratics.free_intercept and point.cost > 0:
+            loss = good.max_loss  # As in `loss_after_shift`.
         else:
             gradient -= point.cost / loss * e_orig.gradient(point.z)
         return point.cost / (loss * size), unit * gradient / (loss * size)
