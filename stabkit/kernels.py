@@ -28,10 +28,10 @@ FEW_FEATURES = 500
 
 
 class Kernel(ABC):
-    """A kernel is its `matrix`. Each fact that it adds below opens a shortcut."""
+    """A kernel is its `formula`. Each fact that it adds below opens a shortcut."""
 
-    # K is proved symmetric and positive semidefinite, and `matrix` leaves its arguments
-    # alone. So K need not be checked, nor the arguments copied.
+    # K is proved symmetric and positive semidefinite, and `formula` leaves its
+    # arguments alone. So K need not be checked, nor the arguments copied.
     semidefinite = False
     # K is invertible whenever the rows are distinct.
     definite = False
@@ -43,8 +43,8 @@ class Kernel(ABC):
     kappa = math.inf
 
     @abstractmethod
-    def matrix(self, A: Array, B: Array) -> Array:
-        """The formula: entry (i, j) is k(row i of A, row j of B)."""
+    def formula(self, A: Array, B: Array) -> Array:
+        """The kernel matrix of two arrays that have already been read."""
 
     def feature_count(self, d: int) -> float:
         """How many `features` there are for d columns."""
@@ -57,14 +57,14 @@ class Kernel(ABC):
     def __call__(self, A: Data, B: Data) -> Array:
         """The matrix whose entry (i, j) is k(row i of A, row j of B)."""
         left, right = read_table(A, "A").beside(read_raw(B, "B"))
-        return self.matrix(left.values, right.values)
+        return self.formula(left.values, right.values)
 
     def checked(self, A: Array, B: Array) -> Array:
-        """`matrix`, refused unless it is finite and of the right shape."""
+        """`formula`, refused unless it is finite and of the right shape."""
         if not self.semidefinite:
             # Others' kernels may write to their arguments, and may test A is B.
             A, B = [A.copy()] * 2 if A is B else (A.copy(), B.copy())
-        K = np.asarray(self.matrix(A, B), dtype=np.float64)
+        K = np.asarray(self.formula(A, B), dtype=np.float64)
         if K.shape != (len(A), len(B)):
             raise ValueError(
                 f"kernel(A, B) returned shape {K.shape}. It must return one value "
@@ -128,7 +128,7 @@ class RBF(Kernel):
     def __post_init__(self) -> None:
         _check_bandwidth(self.bandwidth)
 
-    def matrix(self, A: Array, B: Array) -> Array:
+    def formula(self, A: Array, B: Array) -> Array:
         ell = float(self.bandwidth)
         return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / ell**2 * d2, out=d2))
 
@@ -152,7 +152,7 @@ class Laplace(Kernel):
     def __post_init__(self) -> None:
         _check_bandwidth(self.bandwidth)
 
-    def matrix(self, A: Array, B: Array) -> Array:
+    def formula(self, A: Array, B: Array) -> Array:
         ell = float(self.bandwidth)
         return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -ell, out=d2))
 
@@ -171,7 +171,7 @@ class Linear(Kernel):
 
     semidefinite = linear = True
 
-    def matrix(self, A: Array, B: Array) -> Array:
+    def formula(self, A: Array, B: Array) -> Array:
         return A @ B.T
 
     def feature_count(self, d: int) -> float:
@@ -201,7 +201,7 @@ class Polynomial(Kernel):
         as_count(self.degree, "degree")
         as_number(self.offset, "offset", at_least=0)
 
-    def matrix(self, A: Array, B: Array) -> Array:
+    def formula(self, A: Array, B: Array) -> Array:
         return (A @ B.T + float(self.offset)) ** int(self.degree)
 
     def feature_count(self, d: int) -> float:
@@ -231,7 +231,7 @@ class FunctionKernel(Kernel):
 
     function: KernelLike
 
-    def matrix(self, A: Array, B: Array) -> Array:
+    def formula(self, A: Array, B: Array) -> Array:
         return np.asarray(self.function(A, B))
 
 
@@ -243,9 +243,9 @@ def as_kernel(kernel: KernelLike) -> Kernel:
             f"not {kernel!r}."
         )
     # A subclass that replaces a formula must not inherit the old formula's facts.
-    # Otherwise `Kernel` alone defines `__call__`, and one other class `matrix`.
+    # Otherwise `Kernel` alone defines `__call__`, and one other class `formula`.
     defined = [name for cls in type(kernel).__mro__[:-1] for name in vars(cls)]
-    replaced = defined.count("__call__") > 1 or defined.count("matrix") > 2
+    replaced = defined.count("__call__") > 1 or defined.count("formula") > 2
     if isinstance(kernel, Kernel) and not replaced:
         return kernel
     return FunctionKernel(kernel)

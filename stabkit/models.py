@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from stabkit._data.labels import (
     Labelled,
     Names,
     as_names,
+    entry_names,
     indexes_agree,
     labelled,
     row_index,
@@ -26,37 +27,46 @@ from stabkit.kernels import KernelLike, as_kernel
 
 
 class Model(ABC):
-    """A function intercept + features(x)'coef, of the columns in `layout`."""
+    """A function intercept + design_matrix(x) @ coef."""
 
     coef: Labelled
     intercept: float
-    layout: Columns
+    # Kept only by a model that was fitted to categories, since it holds their levels.
+    _fitted_to: Columns | None = None
 
     @abstractmethod
-    def features(self, X: Array) -> Array:
+    def design_matrix(self, X: Array) -> Array:
         """One row for each row of X, and one column for each coefficient."""
 
-    def values(self, X: Array) -> Array:
-        coef: Array = np.asarray(self.coef)
-        return self.intercept + self.features(X) @ coef
+    @abstractmethod
+    def _own_columns(self) -> Columns: ...
 
     def predict(self, X: Data) -> Labelled:
         """f at each row of X. A DataFrame's columns are matched by name."""
-        table = read_table(X, like=self.layout)
-        return labelled(self.values_on(table), table.index)
+        table = read_table(X, like=self.input_columns)
+        return labelled(self.predict_table(table), table.index)
 
-    def values_on(self, table: Table) -> Array:
-        return np.concatenate(
-            [self.values(X) for _, X in table.blocks(self.block_rows)]
-        )
+    def predict_table(self, table: Table) -> Array:
+        blocks = table.blocks(self.block_rows)
+        return np.concatenate([self.predict_array(X) for _, X in blocks])
+
+    def predict_array(self, X: Array) -> Array:
+        coef: Array = np.asarray(self.coef)
+        return self.intercept + self.design_matrix(X) @ coef
+
+    @property
+    def input_columns(self) -> Columns:
+        own, fitted = self._own_columns(), self._fitted_to
+        return fitted if fitted and fitted.labels == own.labels else own
 
     @property
     def block_rows(self) -> int:
-        return 1 + BLOCK_ENTRIES // max(len(self.coef), self.layout.width)
+        return 1 + BLOCK_ENTRIES // max(len(self.coef), self.input_columns.width)
 
-    def of(self, layout: Columns) -> Self:
-        """This new model, told the names and levels of its columns."""
-        self._set(layout=layout)
+    def with_levels(self, columns: Columns) -> Self:
+        """This new model, told the levels of any categories that it was fitted to."""
+        if columns.levels:
+            self._set(_fitted_to=columns)
         return self
 
     def _set(self, **attributes: Any) -> None:
@@ -88,11 +98,16 @@ class LinearModel(Model):
     coef: Labelled
     intercept: float = 0.0
 
-    def features(self, X: Array) -> Array:
+    def design_matrix(self, X: Array) -> Array:
         return X
+
+    def _own_columns(self) -> Columns:
+        return Columns(len(self.coef), entry_names(self.coef))
 
     def __post_init__(self) -> None:
         coef, intercept, labels = self.coef, self.intercept, row_index(self.coef)
+        if labels is None:
+            labels = entry_names(coef)
         if isinstance(coef, Mapping):
             coef, labels = list(coef.values()), tuple(coef)
         if isinstance(intercept, np.ndarray) and intercept.size == 1:
@@ -105,11 +120,10 @@ class LinearModel(Model):
         self._set(
             coef=labelled(w.copy(), labels),
             intercept=as_number(intercept, "intercept"),
-            layout=Columns(len(w), names),
         )
 
     def __repr__(self) -> str:
-        w, labels = np.asarray(self.coef), self.layout.labels
+        w, labels = np.asarray(self.coef), entry_names(self.coef)
         coef = np.array2string(w, precision=6, separator=", ")
         if labels is not None:
             pairs = (f"{a!r}: {b:.6g}" for a, b in zip(labels, w, strict=True))
@@ -148,8 +162,11 @@ class KernelModel(Model):
     dictionary: Array = field(repr=False)
     columns: Names | None = field(default=None, repr=False)
 
-    def features(self, X: Array) -> Array:
+    def design_matrix(self, X: Array) -> Array:
         return as_kernel(self.kernel).checked(X, self.dictionary)
+
+    def _own_columns(self) -> Columns:
+        return Columns(self.dictionary.shape[1], self.columns)
 
     def __post_init__(self) -> None:
         names = None if self.columns is None else as_names(self.columns)
@@ -166,8 +183,8 @@ class KernelModel(Model):
             intercept=as_number(self.intercept, "intercept"),
             dictionary=D.values.copy(),
             columns=D.columns.labels,
-            layout=D.columns,
         )
+        self.with_levels(D.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,29 +194,32 @@ class FeatureModel(Model):
     coef: Array = field(repr=False)
     intercept: float
     feature_map: Callable[[Array], Array] = field(repr=False)
-    layout: Columns = field(repr=False)
+    columns: Columns = field(repr=False)
 
-    def features(self, X: Array) -> Array:
+    def design_matrix(self, X: Array) -> Array:
         return self.feature_map(X)
 
+    def _own_columns(self) -> Columns:
+        return self.columns
 
-def linear_model(w: Array, intercept: float, layout: Columns) -> LinearModel:
-    return LinearModel(labelled(w, layout.labels), intercept).of(layout)
+
+def linear_model(w: Array, intercept: float, columns: Columns) -> LinearModel:
+    return LinearModel(labelled(w, columns.labels), intercept).with_levels(columns)
 
 
 def kernel_model(
-    a: Labelled, intercept: float, kernel: KernelLike, D: Array, layout: Columns
+    a: Labelled, intercept: float, kernel: KernelLike, D: Array, columns: Columns
 ) -> KernelModel:
-    return KernelModel(a, intercept, kernel, D, layout.labels).of(layout)
+    return KernelModel(a, intercept, kernel, D, columns.labels).with_levels(columns)
 
 
-def feature_model(w: Array, kernel: KernelLike, layout: Columns) -> Model:
+def feature_model(w: Array, kernel: KernelLike, columns: Columns) -> Model:
     """The function with weights w on a kernel's features."""
     k = as_kernel(kernel)
     return (
-        linear_model(w, 0.0, layout)
+        linear_model(w, 0.0, columns)
         if k.linear
-        else FeatureModel(w, 0.0, k.features, layout)
+        else FeatureModel(w, 0.0, k.features, columns)
     )
 
 
@@ -221,9 +241,11 @@ class Fitted(Summary):
 
 
 def own_model(model: Any) -> Model | None:
-    """The function inside one of our results, unless a subclass predicts otherwise."""
-    predict = getattr(model, "predict", model)
-    method, owner = (getattr(predict, name, None) for name in ("__func__", "__self__"))
-    if method is Fitted.predict:
-        return cast(Fitted, owner)._model
-    return owner if method is Model.predict else None
+    """The function in one of our results. A user's subclass may predict otherwise."""
+    if getattr(model, "__name__", None) == "predict":
+        model = getattr(model, "__self__", None)
+    if not type(model).__module__.startswith("stabkit."):
+        return None
+    if isinstance(model, Fitted):
+        return model._model
+    return model if isinstance(model, Model) else None

@@ -67,7 +67,8 @@ def test_the_version_is_the_wheel_s(installed):
 
 
 WITHOUT_PANDAS = """
-import importlib.util, numpy as np, polars, pyarrow, stabkit as sk
+import copy, dataclasses, importlib.util, pickle
+import numpy as np, polars, pyarrow, stabkit as sk
 assert importlib.util.find_spec("pandas") is None
 a, b, y = np.random.default_rng(0).normal(size=(3, 30))
 town = np.array(["Ayr", "Ely", "Rye"] * 10)
@@ -82,8 +83,10 @@ for X in frame, pyarrow.table({"town": towns, "a": a, "b": b}):
     again = sk.model_reliance(found.model, frame, y, "town")
     assert np.isclose(again.ratio, found.value)
     assert "'town_Ely'" in repr(found.model)
-    named = sk.LinearModel({"a": 3, "b": 0}).predict(X.select(["b", "a"]))
-    assert np.allclose(named, 3 * a)
+    named = sk.LinearModel({"a": 3, "b": 0})
+    copies = dataclasses.replace(named), pickle.loads(pickle.dumps(named))
+    for model in named, copy.deepcopy(named), *copies:
+        assert np.allclose(model.predict(X.select(["b", "a"])), 3 * a)
 print("agreed")
 """
 

@@ -71,7 +71,7 @@ def answers(kernel):
     )
 
 
-@pytest.mark.parametrize("method", ["__call__", "matrix"])
+@pytest.mark.parametrize("method", ["__call__", "formula"])
 @pytest.mark.parametrize("parent", [Linear(), Polynomial(2), RBF(1.0), Laplace(1.0)])
 def test_a_subclass_that_replaces_the_formula_is_its_own_kernel(parent, method):
     def formula(A, B):

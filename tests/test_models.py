@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,3 +52,20 @@ def test_changing_the_weights_that_a_fit_returned_does_not_change_the_fit():
     fit = sk.fit_kernel(X, y, sk.Linear())
     fit.weights[:] = 0
     assert fit.predict(X) == pytest.approx(X @ np.linalg.lstsq(X, y, rcond=None)[0])
+
+
+def test_a_model_follows_the_labels_that_its_coefficients_have_now():
+    model, X = LinearModel({"a": 3, "b": 1}), pd.DataFrame({"a": [1], "b": [10]})
+    model.coef.sort_values(inplace=True)
+    assert model.predict(X)[0] == LinearModel(**vars(model)).predict(X)[0] == 13
+
+
+def test_a_subclass_may_have_fields_and_set_up_of_its_own():
+    @dataclass(frozen=True)
+    class Described(LinearModel):
+        features: tuple = ("a", "b")
+
+        def __post_init__(self):
+            pass
+
+    assert Described(np.array([1.0, 2.0])).predict([[1, 1]]) == [3]

@@ -95,7 +95,7 @@ class Columns:
         theirs, levels = self.find_in(other.count, other.names, ""), dict(self.levels)
         for j, own in self.levels.items():
             further = other.levels.get(theirs[j], ())
-            # With nothing in common they are different codes, such as "1" and 1.
-            if set(further) & set(own):
+            # "1" beside 1 is a mistake to be refused later, and not a further level.
+            if further and isinstance(further[0], str) == isinstance(own[0], str):
                 levels[j] = tuple(dict.fromkeys(own + further))
         return replace(self, levels=levels)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
+import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from stabkit._numerics.linalg import Array
@@ -13,6 +14,21 @@ Data: TypeAlias = Any
 # An array, or a pandas Series when the data came with labels.
 Labelled: TypeAlias = Any
 Names: TypeAlias = tuple[Hashable, ...]
+
+
+class NamedArray(np.ndarray[Any, np.dtype[np.float64]]):
+    """Without pandas, this keeps coefficients' names. Arrays made from it have none."""
+
+    names: Names | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return labelled, (np.array(self), self.names)
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return labelled(np.array(self), self.names)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
 
 
 def as_names(labels: Iterable[Hashable]) -> Names:
@@ -26,6 +42,14 @@ def as_names(labels: Iterable[Hashable]) -> Names:
 def row_index(data: Data) -> Any:
     """A pandas object's index; None for anything else, since only pandas has one."""
     return data.index if is_pandas_dataframe(data) or is_pandas_series(data) else None
+
+
+def entry_names(vector: Data) -> Names | None:
+    """The names of a vector's entries, if it has any."""
+    if isinstance(vector, NamedArray):
+        return vector.names
+    index = row_index(vector)
+    return None if index is None else as_names(index)
 
 
 def indexes_agree(index: Any, other: Any) -> bool:
@@ -52,13 +76,15 @@ def find_names(wanted: Names, given: Names, name: str) -> list[int]:
 
 
 def labelled(values: Array, labels: Any) -> Labelled:
-    """A pandas Series, given names or an index and pandas. Otherwise the array."""
+    """A pandas Series, given names or an index and pandas. Otherwise an array."""
     if labels is None:
         return values
     try:
         import pandas
     except ImportError:
-        return values
+        named = values.view(NamedArray)
+        named.names = tuple(labels)
+        return named
     return pandas.Series(
         values, index=list(labels) if isinstance(labels, tuple) else labels.copy()
     )

@@ -1,6 +1,7 @@
 """A table as the caller holds it: an array, or any DataFrame that narwhals reads."""
 
 import numbers
+import pickle
 from abc import ABC, abstractmethod
 from collections import Counter
 from decimal import Decimal
@@ -45,6 +46,9 @@ class RawTable(ABC):
     def _matrix(self) -> NDArray[Any] | None:
         """Every column at once, if that is cheap."""
 
+    def _is_category(self, j: int) -> bool:
+        return False
+
     @abstractmethod
     def labels(self, j: int) -> list[Any]:
         """Column j as Python objects, of which none is missing."""
@@ -70,7 +74,7 @@ class RawTable(ABC):
         """Column j as finite numbers, in its own dtype if that is numeric."""
         column = self._column(j)
         if column.dtype.kind not in "biuf" or column.ndim > 1:
-            column = _as_numbers(column, self.place(j))
+            column = _as_numbers(column, self.place(j), self._is_category(j))
         if not (allow_missing or _clearly_finite(column)):
             self._refuse(np.isnan(column), j)
             self._refuse(np.isinf(column), j, infinite=True)
@@ -160,7 +164,7 @@ class RawFrame(RawTable):
 
     def _column(self, j: int) -> NDArray[Any]:
         series = self.series[j]
-        if j in self._categories:
+        if self._is_category(j):
             return np.array(series.to_list(), dtype=object)
         return np.asarray(series.to_numpy())
 
@@ -168,21 +172,15 @@ class RawFrame(RawTable):
         self._refuse(self.series[j].is_null().to_numpy(), j)
         return list(self.series[j].to_list())
 
-    @cached_property
-    def _categories(self) -> list[int]:
-        kinds = (nw.Categorical, nw.Enum)
-        return [j for j, dtype in enumerate(self.dtypes) if isinstance(dtype, kinds)]
+    def _is_category(self, j: int) -> bool:
+        return isinstance(self.dtypes[j], nw.Categorical | nw.Enum)
 
     @cached_property
     def levels(self) -> dict[int, Names]:
         found = {}
-        for j in self._categories:
-            series, seen = self.series[j], set(self.labels(j))
-            if series.implementation.is_pandas() or series.dtype == nw.Enum:
-                order = series.cat.get_categories().to_list()
-            else:
-                # Other libraries list levels as they met them, and pandas sorts them.
-                order = sorted(seen)
+        for j in filter(self._is_category, range(self.d)):
+            seen = set(self.labels(j))
+            order = _declared_levels(self.series[j]) or sorted(seen)
             found[j] = tuple(level for level in order if level in seen)
         return found
 
@@ -236,6 +234,11 @@ def read_raw(data: Data, name: str = "X") -> RawTable:
     return RawArray(array, name)
 
 
+def private_copy(data: Data) -> Data:
+    """A copy that shares no memory, as a deep copy of a polars frame still does."""
+    return pickle.loads(pickle.dumps(data))
+
+
 def _through_narwhals(data: Data, name: str) -> Any:
     # narwhals passes over these, and numpy would read their categories as quantities.
     pandas, pyarrow = get_pandas(), get_pyarrow()
@@ -245,6 +248,10 @@ def _through_narwhals(data: Data, name: str) -> Any:
         data = pyarrow.chunked_array([data])
     if pyarrow and isinstance(data, pyarrow.RecordBatch):
         data = pyarrow.table(data)
+    if is_pyarrow_table(data):
+        # pyarrow keeps a pandas index as such a column, and it is not data.
+        names = data.column_names
+        data = data.drop_columns([n for n in names if n.startswith("__index_level_")])
     try:
         return nw.from_native(data, allow_series=True, pass_through=True)
     except nw.exceptions.DuplicateError:
@@ -253,6 +260,16 @@ def _through_narwhals(data: Data, name: str) -> Any:
             f"{name} has more than one column named "
             f"{Counter(names).most_common(1)[0][0]!r}. Rename or drop the repeats."
         ) from None
+
+
+def _declared_levels(series: Any) -> list[Any] | None:
+    """A category's levels, if somebody chose their order."""
+    native_dtype = getattr(series.to_native(), "dtype", None)
+    if series.dtype == nw.Enum or hasattr(native_dtype, "ordered"):
+        return list(series.cat.get_categories().to_list())
+    if not series.implementation.is_polars() and series.to_arrow().type.ordered:
+        return list(series.to_arrow().dictionary.to_pylist())
+    return None
 
 
 def _as_array(raw: RawTable, allow_missing: bool) -> RawArray:
@@ -277,7 +294,9 @@ def _is_missing(value: Any) -> bool:
     return type(value).__name__ in ("NoneType", "NAType") or value != value
 
 
-def _as_numbers(column: NDArray[Any], place: str) -> NDArray[np.float64]:
+def _as_numbers(
+    column: NDArray[Any], place: str, is_category: bool
+) -> NDArray[np.float64]:
     """Convert a column of Python objects, leaving NaN where a value is missing."""
     kinds = set(map(type, column))
     missing = {kind for kind in kinds if kind.__name__ in ("NoneType", "NAType")}
@@ -289,6 +308,11 @@ def _as_numbers(column: NDArray[Any], place: str) -> NDArray[np.float64]:
     }
     if foreign:
         example = next(value for value in column if type(value) in foreign)
+        if is_category:
+            raise ValueError(
+                f"Real numbers are needed here, but {place} is a category with levels "
+                f"such as {example!r}. Map its levels to numbers."
+            )
         if isinstance(example, str | bytes):
             raise ValueError(
                 f"Real numbers are needed, but {place} holds text such as {example!r}. "

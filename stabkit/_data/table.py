@@ -134,18 +134,20 @@ def codes(raw: RawTable, j: int, levels: Names) -> Positions:
 
 def _from_categories(raw: RawTable, like: Columns) -> Table:
     """Expand the categories, to match columns named as in `Columns.labels`."""
-    levels = {}
-    for j, seen in raw.levels.items():
-        prefix = f"{raw.names[j]}_" if raw.names and like.names else None
-        # A level that these rows happen to lack still needs its column of zeros.
-        absent = [
-            label.removeprefix(prefix)
-            for label in like.names or ()
-            if prefix and isinstance(label, str) and label.startswith(prefix)
-            if label not in (raw.names or ())
-        ]
-        levels[j] = (*seen, *(text for text in absent if text not in map(str, seen)))
-    table = as_table(raw, Columns(raw.d, raw.names, levels))
+    table = as_table(raw)
+    labels, prefixes = table.columns.labels, tuple[str, ...]()
+    if labels is not None:
+        prefixes = tuple(f"{name}_" for name in table.columns.named(raw.levels))
+    # A level that these rows happen to lack still needs its column of zeros.
+    absent = tuple(
+        label
+        for label in like.names or ()
+        if str(label).startswith(prefixes) and label not in (labels or ())
+    )
     name = f"{raw.name}, with a 0/1 column for each level of a category,"
-    order = like.find_in(table.columns.width, table.columns.labels, name)
-    return Table([table.values[:, order]], like, table.sources[order], raw.index)
+    order = like.find_in(
+        table.columns.width + len(absent), labels and labels + absent, name
+    )
+    values = np.pad(table.values, [(0, 0), (0, len(absent))])
+    sources = np.pad(table.sources, (0, len(absent)))
+    return Table([values[:, order]], like, sources[order], raw.index)

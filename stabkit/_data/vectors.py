@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Names, as_names
+from stabkit._data.labels import Data, Names, as_names, entry_names
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.table import codes, read_table
 from stabkit._numerics.linalg import Array, check_symmetric, unit_diagonal
@@ -40,9 +40,8 @@ def read_vector(data: Data, name: str) -> Array:
 
 def read_coefficients(data: Data, name: str, columns: Columns) -> Array:
     """One number for each column of numbers. A Series is matched to them by name."""
-    raw = read_raw(data, name)
-    vector, labels = as_vector(raw), None if raw.index is None else as_names(raw.index)
-    return vector[_order(columns, len(vector), labels, name, "entries")]
+    vector = read_vector(data, name)
+    return vector[_order(columns, len(vector), entry_names(data), name, "entries")]
 
 
 @dataclass(frozen=True, eq=False)

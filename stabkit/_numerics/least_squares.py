@@ -128,9 +128,9 @@ def clearly_interpolates(X: Array, y: Array, intercept: bool) -> bool:
 def principal_axes(
     F: Array, y: Array, r: float, resolution: float
 ) -> tuple[Array, Array, float, Array]:
-    """Write |y - F w|^2 as constant + |scales * z - targets|^2, where w = axes @ z.
+    """Write |y - F axes z|^2 as constant + |scales * z - targets|^2.
 
-    Returns the scales, targets, constant and axes, accurately for w'w <= r. A scale is 0
+    Returns the scales, targets, constant and axes, accurately for z'z <= r. A scale is 0
     if the columns along its axis cancel to within `resolution` of their size.
     """
     sizes = lengths(F)

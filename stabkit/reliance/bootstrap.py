@@ -104,12 +104,12 @@ def bootstrap_interval(
     model_class, generator = as_model_class(model_class), as_generator(rng)
     reference = Reference(reference, X, y)
     sample, bounds = reference.sample, np.empty((2, resamples))
-    group = read_group(group, sample.columns)
+    group, epsilon = read_group(group, sample.columns), epsilon * reference.units
 
     with each_warning_once():
         # A fault in the whole sample should not be blamed on a resample.
         losses = model_class.losses(sample, max_pairs)
-        row_losses = reference.row_losses(losses)
+        row_losses = reference.row_losses(losses.least_loss)
         check_not_empty(losses, float(row_losses.mean()) + epsilon)
         collinear = Collinear()
         bar = with_progress(range(resamples), resamples, "resamples", at_once=True)

@@ -92,6 +92,7 @@ class FiniteSampleInterval(Summary):
     _digits = 5
 
 
+@each_warning_once()
 def finite_sample_interval(
     model_class: ModelClass,
     X: Data,
@@ -151,12 +152,11 @@ def finite_sample_interval(
     delta = as_probability(delta, "delta", 0.05)
     reference = Reference(reference, X, y)
     sample, n = reference.sample, reference.sample.n
-    group = read_group(group, sample.columns)
+    group, epsilon = read_group(group, sample.columns), epsilon * reference.units
     _check_rows(model_class, sample, y_range, feature_bound)
     losses = model_class.losses(sample, max_pairs)
-    with each_warning_once():
-        row_losses = reference.row_losses(losses)
-        _check_losses(float(row_losses.max()), B, losses.least_loss, b)
+    row_losses = reference.row_losses(losses.least_loss)
+    _check_losses(float(row_losses.max()), B, losses.least_loss, b)
 
     widened = epsilon + 2 * B * math.sqrt(math.log(3 / delta) / (2 * n))
     eta = B * math.sqrt(math.log(6 / delta) / n)

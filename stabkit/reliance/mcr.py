@@ -53,8 +53,8 @@ def model_class_reliance(
         The loss limit itself. Pass this or `epsilon`.
     reference : callable or model with ``.predict``, optional
         By default the best model in the class. It need not belong to the class. A
-        classifier of two classes is scored on its probabilities, and y is then read
-        as 0 and 1.
+        classifier of two classes is scored on its probabilities, and `epsilon` is
+        then added to its Brier score.
     max_pairs : float
         The most pairs of rows to visit. Only a kernel other than `RBF` visits any.
 
@@ -204,7 +204,8 @@ def _rashomon_set(
 
     losses = as_model_class(model_class).losses(sample, max_pairs)
     if reference is not None:
-        limit += float(reference.row_losses(losses).mean())
+        limit *= reference.units
+        limit += float(reference.row_losses(losses.least_loss).mean())
     elif max_loss is None:
         limit += losses.least_loss
     return RashomonSet(losses, limit)

@@ -15,7 +15,7 @@ from stabkit._data.raw import MissingValueError, RawTable, read_raw
 from stabkit._data.sample import read_target
 from stabkit._data.summary import Summary
 from stabkit._data.table import Table, as_table
-from stabkit._numerics.diagnostics import warn
+from stabkit._numerics.diagnostics import each_warning_once, warn
 from stabkit._numerics.linalg import BLOCK_ENTRIES, BLOCK_ROWS, Array, Positions
 from stabkit._numerics.products import root_of_blocks
 from stabkit.kernels import as_kernel
@@ -50,6 +50,7 @@ class ModelReliance(Summary):
     _digits = 5
 
 
+@each_warning_once()
 def model_reliance(
     model: Predictor,
     X: Data,
@@ -115,8 +116,8 @@ def model_reliance(
         return switch.random_pairs(size, count, as_generator(rng))
 
     if f := scorer.own:
-        table = as_table(rows, f.layout)
-        residuals = y - f.values_on(table)
+        table = as_table(rows, f.input_columns)
+        residuals = y - f.predict_table(table)
         e_orig, e_switch = float(residuals @ residuals) / len(y), None
         if permutations is None:
             e_switch = _by_formula(f, table, y, residuals, e_orig, switch)
@@ -162,7 +163,7 @@ def _by_pairs(
 
 
 def _squared_errors(f: Model, X: Array, y: Array) -> Array:
-    return (y - f.values(X)) ** 2
+    return (y - f.predict_array(X)) ** 2
 
 
 def _by_formula(

@@ -5,16 +5,19 @@ from typing import Any, TypeAlias
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from stabkit._data.columns import Columns
 from stabkit._data.labels import Data, Names, indexes_agree, row_index
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.table import as_table, codes
-from stabkit._data.vectors import as_vector, one_column
+from stabkit._data.vectors import one_column
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import Array
+from stabkit._numerics.linalg import Array, lengths
 from stabkit.models import own_model
 
 # A callable, or an object with `.predict`.
 Predictor: TypeAlias = Any
+# Probabilities that were rounded, or found in float16, sum to 1 only this nearly.
+ROUNDED_SUM = 0.02
 
 
 class Scorer:
@@ -32,33 +35,41 @@ class Scorer:
         is_method = getattr(model, "__name__", None) == "predict"
         owner = getattr(model, "__self__", model) if is_method else model
         self.column_order = list(getattr(owner, "feature_names_in_", ()))
-        classes = np.ravel(getattr(owner, "classes_", ())).tolist()
-        self.classes: Names | None = None if classes in ([], [None]) else tuple(classes)
-        self.probabilities = bool(self.classes) and hasattr(model, "predict_proba")
-        if self.probabilities:
+        self.classes = _classes(owner, name)
+        self.probabilities = hasattr(model, "predict_proba")
+        if self.classes and self.probabilities:
             self.predict = model.predict_proba
         elif self.classes:
             self._doubt_hard_labels(len(self.classes))
-
-    def row_losses_on(self, X: RawTable, y: Array) -> Array:
-        """The loss on each of the caller's own rows."""
-        if self.own:
-            return (y - self.own.values_on(as_table(X, self.own.layout))) ** 2
-        return self.row_losses(X.for_model(allow_missing=True).copy(), y)
+        elif self.probabilities:
+            warn(
+                f"{name} has predict_proba but no classes_, so its predict is scored "
+                "as a quantity. To score its probabilities, give it classes_: the "
+                "label of each of their columns."
+            )
 
     def row_losses(self, X: Data, y: Array) -> Array:
         """The loss on each row of X, which the model may overwrite."""
+        return self._errors(X, y) ** 2
+
+    def errors_on(self, X: RawTable, y: Array) -> Array:
+        """The errors on the caller's own rows. Their squares are the losses."""
+        if self.own:
+            return y - self.own.predict_table(as_table(X, self.own.input_columns))
+        return self._errors(X.for_model(allow_missing=True).copy(), y)
+
+    def _errors(self, X: Data, y: Array) -> Array:
         output = self._output(X, len(y))
         if self.classes is None:
-            return (y - as_vector(output)) ** 2
+            return np.asarray(y - one_column(output).numbers(0))
         one_hot = np.eye(len(self.classes))
         if self.probabilities:
-            p = as_table(output).values
+            p = _as_probabilities(output, self.classes)
         else:
             p = one_hot[codes(one_column(output), 0, self.classes)]
-        brier: Array = ((one_hot[y.astype(np.intp)] - p) ** 2).sum(axis=1)
-        # Two classes have equal terms, and custom counts one, as for a 0/1 outcome.
-        return brier / 2 if len(self.classes) == 2 else brier
+        errors = one_hot[y.astype(np.intp)] - p
+        # Two classes err by the same amount. Count one, as for a 0/1 outcome.
+        return errors[:, 1] if len(self.classes) == 2 else lengths(errors.T)
 
     def _output(self, X: Data, n: int) -> RawTable:
         if self.column_order and not isinstance(X, np.ndarray):
@@ -96,3 +107,25 @@ class Scorer:
             f"{self.name} gives no probabilities, so it is scored on hard labels, and "
             f"its loss is its error rate. {cure}"
         )
+
+
+def _classes(model: Predictor, name: str) -> Names | None:
+    classes = getattr(model, "classes_", None)
+    if classes is None:
+        return None
+    if np.ndim(classes[0]):
+        raise ValueError(f"{name} has several outputs. Fit it to one y at a time.")
+    return tuple(np.asarray(classes).tolist())
+
+
+def _as_probabilities(output: RawTable, classes: Names) -> Array:
+    """One column for each class, matched by label if the columns are so labelled."""
+    labelled = set(output.names or ()) == set(classes)
+    p = as_table(output, Columns(len(classes), classes) if labelled else None).values
+    sums_to_1 = np.abs(p.sum(axis=1) - 1).max() <= ROUNDED_SUM
+    if p.shape[1] != len(classes) or p.min() < 0 or not sums_to_1:
+        raise ValueError(
+            f"predict_proba must give a column for each class in {list(classes)}, "
+            f"and rows that sum to 1. That is not true of {output.name}."
+        )
+    return p

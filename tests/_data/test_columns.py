@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -116,9 +117,12 @@ def test_a_dictionary_may_have_a_level_that_the_rows_lack():
 
 def test_levels_keep_their_declared_order_and_unused_ones_are_dropped():
     sizes, order = ["small", "large", "small"], ["tiny", "small", "large"]
+    ordered = pd.DataFrame({"size": pd.Categorical(sizes, order, ordered=True)})
     for X in (
         pd.DataFrame({"size": pd.Categorical(sizes, order)}),
-        pd.DataFrame({"size": pd.Categorical(sizes, order, ordered=True)}),
+        ordered,
+        pa.table(ordered),
+        pa.table(ordered).to_pandas(types_mapper=pd.ArrowDtype),
         pl.DataFrame({"size": pl.Series(sizes, dtype=pl.Enum(order))}),
     ):
         weights = sk.fit_kernel(X, [1, 5, 3], sk.Linear()).weights
@@ -162,3 +166,18 @@ def test_a_model_with_one_coefficient_for_a_category_warns():
 def test_a_mismatch_names_the_cure(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_names_that_share_a_prefix_do_not_clash():
+    frame = FRAME.assign(store_type=pd.Categorical(["p", "q"] * 18))
+    fit = sk.fit_kernel(pd.get_dummies(frame), Y, sk.Linear())
+    assert_allclose(fit.predict(frame[:2]), fit.predict(pd.get_dummies(frame))[:2])
+
+
+def test_rows_with_no_level_in_common_can_be_compared():
+    first, second = (FRAME["store"] == level for level in (1, 2))
+    assert_allclose(
+        RBF(FRAME[first], FRAME[second]), RBF(DUMMIES[first], DUMMIES[second])
+    )
+    with pytest.raises(ValueError, match="level '1'"):
+        RBF(FRAME, LIBRARIES["polars"](FRAME[first]))

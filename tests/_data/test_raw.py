@@ -136,3 +136,15 @@ def test_a_model_gets_any_pandas_labels_back(labels):
     assert found.e_switch == pytest.approx(
         losses(lambda X: X.prod(axis=1), X, y, [2])[1]
     )
+
+
+def test_a_pandas_index_is_not_a_column_of_a_pyarrow_table():
+    frame = FRAME.iloc[[3, 1, 7]]
+    assert read_table(pa.table(frame)).values.tolist() == frame.to_numpy().tolist()
+
+
+def test_a_class_shares_no_memory_with_a_polars_frame():
+    column = X[:5, 0].copy()
+    model_class = sk.KernelClass(sk.RBF(1), pl.DataFrame({"a": column}), 1, 0)
+    column *= 3
+    assert_allclose(model_class.dictionary["a"], X[:5, 0])

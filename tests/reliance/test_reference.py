@@ -82,25 +82,39 @@ def test_a_classifier_sets_the_limit_by_its_brier_score(call, labels):
     assert found == pytest.approx(expected)
 
 
-def test_labels_that_a_class_could_misread():
+@pytest.mark.parametrize("labels", [[1, 2], [-1, 1], ["low", "high"]], ids=str)
+def test_a_classifier_does_not_change_what_the_models_predict(labels):
     X, y = sample()
-    signs, thirds = np.sign(y - y.mean()), np.arange(len(y)) % 3
-    call = WITH_REFERENCE["range"]
-    with pytest.warns(sk.NumericalWarning, match="read as 0 and 1"):
-        call(
-            RidgeClass(1),
-            X,
-            signs,
-            epsilon=0.1,
-            reference=LogisticRegression().fit(X, signs),
-        )
+    y = pd.Categorical.from_codes((y > y.mean()).astype(int), labels)
+    reference = LogisticRegression().fit(X, y)
+    found = model_class_reliance(
+        RidgeClass(9), X, y, 0, epsilon=0.1, reference=reference
+    )
+    alone = model_class_reliance(RidgeClass(9), X, y, 0, max_loss=found.max_loss)
+    assert found.upper.model.coef == pytest.approx(alone.upper.model.coef)
+    assert sk.model_reliance(found.upper.model, X, y, 0).ratio == pytest.approx(
+        found.upper.value
+    )
+
+
+def test_a_reference_of_three_classes_is_refused():
+    X, y = sample()[0], np.arange(30) % 3
+    reference = LogisticRegression().fit(X, y)
     with pytest.raises(ValueError, match="3 classes.*one class at a time"):
-        call(
+        model_class_reliance(LinearClass(), X, y, 0, epsilon=0.1, reference=reference)
+
+
+def test_a_shift_of_one_deviation_is_noticed():
+    X, y = sample()
+    y -= y.mean()
+    with pytest.warns(sk.NumericalWarning, match="worse than the mean"):
+        model_class_reliance(
             LinearClass(),
             X,
-            thirds,
+            y + y.std(),
+            0,
             epsilon=0.1,
-            reference=LogisticRegression().fit(X, thirds),
+            reference=LinearRegression().fit(X, y),
         )
 
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,3 +130,45 @@ def test_labels_that_the_classifier_does_not_know_are_refused():
     X, y = classified(2)
     with pytest.raises(ValueError, match=r"level 2 in y.*\[0, 1\]"):
         model_reliance(LogisticRegression().fit(X, y), X, y + 1, 0)
+
+
+def wrapped(change, **attributes):
+    """A classifier of the user's own, whose probabilities pass through `change`."""
+    fit = LogisticRegression().fit(*classified(2))
+    return SimpleNamespace(
+        predict=fit.predict,
+        predict_proba=lambda X: change(fit.predict_proba(X)),
+        **attributes,
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [lambda p: p[:, 1], lambda p: 100 * p, np.log, lambda p: p[:, [0, 1, 1]]]
+)
+def test_what_is_not_a_table_of_probabilities_is_refused(change):
+    with pytest.raises(ValueError, match="predict_proba must give"):
+        model_reliance(wrapped(change, classes_=[0, 1]), *classified(2), 0)
+
+
+def test_labelled_probabilities_are_matched_to_their_classes():
+    turned = wrapped(lambda p: pd.DataFrame(p)[[1, 0]], classes_=[0, 1])
+    found, expected = (
+        model_reliance(model, *classified(2), 0)
+        for model in (turned, wrapped(abs, classes_=[0, 1]))
+    )
+    assert found == expected
+
+
+def test_probabilities_with_no_classes_warn():
+    with pytest.warns(NumericalWarning, match="no classes_"):
+        model_reliance(wrapped(abs), *classified(2), 0)
+
+
+def test_predictions_of_category_type_are_numbers():
+    X, y = classified(3)
+    frame, means = pd.DataFrame({"s": pd.Categorical(y)}), {0: 0.0, 1: 4.0, 2: 0.5}
+    found = model_reliance(lambda X: X["s"].map(means), frame, X[:, 0], "s")
+    expected = losses(
+        lambda X: np.array([0, 4, 0.5])[X[:, 0]], y[:, None], X[:, 0], [0]
+    )
+    assert pair(found) == pytest.approx(expected)

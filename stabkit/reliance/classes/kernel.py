@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
 
 from stabkit._data.arguments import as_number, as_size_limit
 from stabkit._data.labels import Data, labelled
-from stabkit._data.raw import read_raw
+from stabkit._data.raw import private_copy, read_raw
 from stabkit._data.sample import Sample
 from stabkit._data.table import Table, read_table
 from stabkit._numerics.dictionary import Whitening
@@ -78,7 +77,7 @@ class KernelClass(ModelClass):
                 f"dictionary has {centres:,} rows, more than max_centres="
                 f"{self.max_centres:,}. Pass fewer rows, or raise max_centres."
             )
-        object.__setattr__(self, "dictionary", deepcopy(self.dictionary))
+        object.__setattr__(self, "dictionary", private_copy(self.dictionary))
 
     def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
         if as_kernel(self.kernel).factorises:
@@ -118,15 +117,18 @@ class KernelLosses(FeatureLosses):
             float(model_class.offset),
         )
         # If only the dictionary names its columns, the models take those names.
-        self.layout = table.columns
-        if self.layout.names is None and dictionary.d == self.layout.count:
-            self.layout = replace(self.layout, names=dictionary.names)
+        self.model_columns = table.columns
+        if (
+            self.model_columns.names is None
+            and dictionary.d == self.model_columns.count
+        ):
+            self.model_columns = replace(self.model_columns, names=dictionary.names)
         if not self.k.definite:
             self.whitening.warn_if_lost_to_units(self.r, self.least_loss)
 
     def model(self, a: Array) -> Model:
         coef = labelled(a, self.centre_labels)
-        return kernel_model(coef, self.offset, self.given, self.D, self.layout)
+        return kernel_model(coef, self.offset, self.given, self.D, self.model_columns)
 
     def warn_if_doubtful(self, quadratics: Quadratics, z: Array) -> None:
         self.whitening.warn_of_few_digits(

@@ -1,7 +1,6 @@
 """The class of linear models under a norm limit."""
 
 import math
-from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from stabkit._data.arguments import as_flag, as_number
 from stabkit._data.columns import Columns
 from stabkit._data.labels import Data
+from stabkit._data.raw import private_copy
 from stabkit._data.sample import Sample
 from stabkit._data.table import Table
 from stabkit._data.vectors import read_symmetric
@@ -66,7 +66,7 @@ class RidgeClass(ModelClass):
         if self.penalty is not None:
             M = read_symmetric(self.penalty, "penalty").values
             check_positive_definite(M, "penalty")
-            object.__setattr__(self, "penalty", deepcopy(self.penalty))
+            object.__setattr__(self, "penalty", private_copy(self.penalty))
 
     def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
         return self.losses_from_moments(sample_moments(sample))

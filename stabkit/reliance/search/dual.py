@@ -4,18 +4,15 @@ import math
 from dataclasses import dataclass
 
 from stabkit._numerics.diagnostics import warn
+from stabkit._numerics.tolerances import EPS
 from stabkit.reliance.search.aiming import next_g, precision
-from stabkit.reliance.search.good_models import (
-    ROUNDING,
-    UPPER,
-    GoodModels,
-    Point,
-    Ruler,
-)
+from stabkit.reliance.search.good_models import UPPER, GoodModels, Point, Ruler
 from stabkit.reliance.search.witness import among_best_models, local_search
 
 # Far more than any problem has needed. The bound holds wherever the search stops.
 MAX_RULERS = 200
+# Spare loss in the last digit of the limit is none at all.
+LAST_DIGIT = 2 * EPS
 # A miss of this many times the search's precision is a duality gap, and not rounding.
 GAP_IN_PRECISIONS = 100
 # No model can be under the floor. If one is, by this share, then digits were lost.
@@ -36,7 +33,7 @@ def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
     """The least slope. `cross_gap` seeks a better witness, and never a better floor."""
     if good.sign == UPPER and good.quadratics.unbounded:
         return Found(good.best, -math.inf, [], 0)
-    if good.spare <= ROUNDING * good.max_loss or good.quadratics.r == 0:
+    if good.spare <= LAST_DIGIT * good.max_loss or good.quadratics.r == 0:
         witness, solves = among_best_models(good)
         return Found(witness, good.slope(witness), [], solves)
 
@@ -55,10 +52,8 @@ def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
         witness = min(witness, between, passes.contact, key=good.slope)
         g = next_g(good, rulers, fails, passes, witness, floor)
 
-    gap = good.slope(witness) - floor > GAP_IN_PRECISIONS * precision(
-        good, witness, rulers[-1]
-    )
-    if gap and fails and cross_gap:
+    gap, close = good.slope(witness) - floor, precision(good, witness, rulers[-1])
+    if gap > GAP_IN_PRECISIONS * close and fails and cross_gap:
         # The best ruler bridges a dent, so look on each side of it.
         nearby = [local_search(good, side.contact) for side in (fails, passes)]
         witness = min(witness, *nearby, key=good.slope)

@@ -78,7 +78,7 @@ class Product(Quadratic):
 
 @dataclass(frozen=True, eq=False)
 class SumOfSquares:
-    """The quadratic constant + |scales * z - targets|², kept so that nothing cancels."""
+    """The function constant + |scales * z - targets|², in which nothing cancels."""
 
     scales: Array
     targets: Array
@@ -101,7 +101,7 @@ class Quadratics:
     e_orig, cost
         The loss, and what switching adds to it: e_switch - e_orig.
     r
-        The class is z'z <= r. With None there is no limit, and e_orig is constant + z'z.
+        The class is z'z <= r. With None there is no limit, and e_orig grows by z'z.
     best
         The z of least e_orig; the shortest, if there are several.
     free_intercept
