@@ -55,8 +55,8 @@ def test_changing_the_weights_that_a_fit_returned_does_not_change_the_fit():
 
 
 def test_a_model_follows_the_labels_that_its_coefficients_have_now():
-    model, X = LinearModel({"a": 3, "b": 1}), pd.DataFrame({"a": [1], "b": [10]})
-    model.coef.sort_values(inplace=True)
+    model, X = LinearModel({"b": 3, "a": 1}), pd.DataFrame({"a": [1], "b": [10]})
+    model.coef.index = ["a", "b"]
     assert model.predict(X)[0] == LinearModel(**vars(model)).predict(X)[0] == 13
 
 

@@ -130,8 +130,8 @@ def principal_axes(
 ) -> tuple[Array, Array, float, Array]:
     """Write |y - F axes z|^2 as constant + |scales * z - targets|^2.
 
-    Returns the scales, targets, constant and axes, accurately for z'z <= r. A scale is 0
-    if the columns along its axis cancel to within `resolution` of their size.
+    Returns the scales, targets, constant and axes, accurately for z'z <= r. A scale
+    is 0 if the columns along its axis cancel to within `resolution` of their size.
     """
     sizes = lengths(F)
     order = np.argsort(-sizes)

@@ -104,12 +104,6 @@ def test_a_perfect_fit_warns():
         assert model_reliance(curved, X, curved(X), 0).ratio == np.inf
 
 
-@pytest.fixture
-def labelled_sample():
-    X, y = sample()
-    return pd.DataFrame(X, columns=list("abc"), index=range(100, 100 + len(X))), y
-
-
 def test_a_model_that_needs_more_than_a_row_s_columns_is_noticed(labelled_sample):
     frame, y = labelled_sample
     for model in (

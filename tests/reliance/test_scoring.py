@@ -43,12 +43,6 @@ def test_bad_model(model, error, message):
         model_reliance(model, *sample(), 0)
 
 
-@pytest.fixture
-def labelled_sample():
-    X, y = sample()
-    return pd.DataFrame(X, columns=list("abc"), index=range(100, 100 + len(X))), y
-
-
 def test_an_output_in_another_row_order_is_refused_and_the_cure_works(labelled_sample):
     frame, y = labelled_sample
 
