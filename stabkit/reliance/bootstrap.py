@@ -33,11 +33,15 @@ class BootstrapInterval(Summary):
     ----------
     group : tuple
         The group's column names, or positions if X had no names.
-    lower, upper : float
-        The interval.
+    lower : float
+        The interval's lower end.
+    upper : float
+        Its upper end.
     level : float
-    lower_bounds, upper_bounds : array
-        The bounds on MCR- and on MCR+ in each resample.
+    lower_bounds : array
+        The bound on MCR- in each resample.
+    upper_bounds : array
+        The bound on MCR+ in each resample.
     """
 
     group: Names

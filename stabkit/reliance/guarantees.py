@@ -38,7 +38,8 @@ def loss_bound(
 
     .. math::
 
-        B = \max\big((y_\text{lo} - \mu - \tau)^2,\ (y_\text{hi} - \mu + \tau)^2\big)
+        B = \max \begin{cases} (y_\text{lo} - \mu - \tau)^2 \\
+                               (y_\text{hi} - \mu + \tau)^2 \end{cases}
 
     This holds for every :math:`\mu`. FRD Lemma 18 as printed can fail if it is below 0.
 
@@ -73,8 +74,10 @@ class FiniteSampleInterval(Summary):
 
     Attributes
     ----------
-    lower, upper : float
-        The sample's bounds, each moved out by `margin`; `lower` stops at 0.
+    lower : float
+        The sample's lower bound less `margin`, or 0 if that is more.
+    upper : float
+        The sample's upper bound plus `margin`.
     margin : float
     widened_epsilon : float
     loss_bound : float

@@ -37,8 +37,10 @@ class ModelReliance(Summary):
     ----------
     group : tuple
         The group's column names, or positions if X had no names.
-    e_orig, e_switch : float
-        The mean loss before and after switching.
+    e_orig : float
+        The mean loss.
+    e_switch : float
+        The mean loss after switching.
     ratio : float
         e_switch / e_orig. It is 1 for a model that ignores the group, and can be less.
     """
@@ -68,8 +70,11 @@ def model_reliance(
 
     .. math::
 
-        e_\text{orig} = \frac1n \sum_i (y_i - f(X_{1i}, X_{2i}))^2, \qquad
-        e_\text{switch} = \frac1{n(n-1)} \sum_{i \ne j} (y_i - f(X_{1j}, X_{2i}))^2
+        e_\text{orig} = \frac1n \sum_i (y_i - f(X_{1i}, X_{2i}))^2
+
+    .. math::
+
+        e_\text{switch} = \frac{\sum_{i \ne j} (y_i - f(X_{1j}, X_{2i}))^2}{n(n-1)}
 
     Switching makes rows that may never occur, and reliance is not a causal effect.
 

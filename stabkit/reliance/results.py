@@ -19,14 +19,22 @@ class SearchStep:
 
     .. math::
 
-        h_-(g) = \min_f\ g\, e_\text{orig} + e_\text{switch},
-        \qquad h_+(g) = \min_f\ e_\text{orig} + g\, e_\text{switch}
+        h_-(g) = \min_f\ g\, e_\text{orig} + e_\text{switch}
+
+    .. math::
+
+        h_+(g) = \min_f\ e_\text{orig} + g\, e_\text{switch}
 
     Attributes
     ----------
-    g, h : float
-    e_orig, e_switch : float
-        The minimiser's losses. It need not be in the Rashomon set.
+    g : float
+        The weight tried.
+    h : float
+        The least value at that weight.
+    e_orig : float
+        The minimiser's loss. It need not be in the Rashomon set.
+    e_switch : float
+        Its loss after switching.
     bound : float
         What this step proves about every model in the set: reliance is at least
         h / max_loss - g, or at most (h / max_loss - 1) / g (chapter 12). This
@@ -56,8 +64,10 @@ class End(Summary):
         No model in the Rashomon set has a reliance beyond this.
     model : LinearModel or KernelModel
         The witness, a member of the set, with `.predict`, `.coef` and `.intercept`.
-    e_orig, e_switch : float
-        The witness's losses.
+    e_orig : float
+        The witness's loss.
+    e_switch : float
+        Its loss after switching.
     steps : tuple of SearchStep
         In the order taken. A `LinearClass` often needs just one, so draw a
         `RidgeClass` to watch the search. There are none if the end is infinite, or if
@@ -101,8 +111,10 @@ class ClassReliance:
     ----------
     group : tuple
         The group's column names, or positions if X had no names.
-    lower, upper : End
-        MCR- and MCR+.
+    lower : End
+        MCR-.
+    upper : End
+        MCR+.
     max_loss : float
         The set holds the models whose e_orig is at most this.
     least_loss : float

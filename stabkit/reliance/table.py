@@ -16,8 +16,10 @@ class RelianceTable(Mapping[Hashable, ClassReliance]):
 
     Attributes
     ----------
-    max_loss, least_loss : float
-        The same for every group.
+    max_loss : float
+        The set holds the models whose e_orig is at most this, for every group.
+    least_loss : float
+        The least e_orig in the class.
     """
 
     _results: dict[Hashable, ClassReliance]

@@ -40,7 +40,10 @@ def stability_bounds(
 
     .. math::
 
-        \text{sharp} = \frac{\|y\|}{\sqrt{\lambda_{\min}}}, \qquad
+        \text{sharp} = \frac{\|y\|}{\sqrt{\lambda_{\min}}}
+
+    .. math::
+
         \text{printed} = \|K^{1/2}\|\,\|K^\dagger\|\,\text{cond}(K)\,\|y\|
         = \text{cond}(K)^{3/2}\,\text{sharp}
 

@@ -16,7 +16,9 @@ class KernelFit(Fitted):
 
     Attributes
     ----------
-    kernel, ridge
+    kernel : callable
+        As given.
+    ridge : float
         As given.
     coef : array or Series
         :math:`c`, one number for each row of X.
@@ -49,7 +51,11 @@ def fit_kernel(
 
     .. math::
 
-        f = \sum_i c_i k(\cdot, x_i), \qquad c = (K + \text{ridge}\,I)^\dagger y
+        f = \sum_i c_i k(\cdot, x_i)
+
+    .. math::
+
+        c = (K + \text{ridge}\,I)^\dagger y
 
     With no ridge, f interpolates the sample whenever some function can.
 

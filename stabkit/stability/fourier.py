@@ -20,7 +20,9 @@ class FourierFeatures(Summary):
 
     Attributes
     ----------
-    n_features, bandwidth
+    n_features : int
+        As given.
+    bandwidth : float
         As given.
     frequencies : array, n_features by d
         The frequency of each feature.
@@ -53,7 +55,10 @@ def random_fourier_features(
 
     .. math::
 
-        \phi_j(x) = \sqrt{2 / m} \cos(\omega_j^\top x + b_j), \qquad
+        \phi_j(x) = \sqrt{2 / m} \cos(\omega_j^\top x + b_j)
+
+    .. math::
+
         \omega_j \sim N(0, I / \text{bandwidth}^2), \quad b_j \sim U(0, 2\pi)
 
     The mean of :math:`\phi(x)^\top \phi(x')` over draws is the RBF kernel. With the

@@ -49,7 +49,10 @@ def other_interpolant(
 
     .. math::
 
-        f = f_S + \sum_t a_t \big(k(\cdot, z_t) - \Pi\,k(\cdot, z_t)\big), \qquad
+        f = f_S + \sum_t a_t \big(k(\cdot, z_t) - \Pi\,k(\cdot, z_t)\big)
+
+    .. math::
+
         \|f\|_H^2 = \|f_S\|_H^2 + \|f - f_S\|_H^2
 
     Here :math:`\Pi g` is the minimum-norm interpolant of g on the rows of X. For

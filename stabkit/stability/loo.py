@@ -50,7 +50,10 @@ def leave_one_out(
 
     .. math::
 
-        r_i = \frac{(G y)_i}{G_{ii}}, \qquad
+        r_i = \frac{(G y)_i}{G_{ii}}
+
+    .. math::
+
         \|f_S - f_{S_i}\|_H = |r_i| \sqrt{(G K G)_{ii}}
 
     For a singular K and no ridge, the answer is the limit as the ridge falls to 0.

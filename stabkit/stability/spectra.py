@@ -76,8 +76,10 @@ class MarchenkoPastur(Summary):
 
     Attributes
     ----------
-    smallest_singular_value, largest_singular_value : float
-        The ends of the nonzero spectrum of X.
+    smallest_singular_value : float
+        The lower end of the nonzero spectrum of X.
+    largest_singular_value : float
+        Its upper end.
     pseudoinverse_norm : float
         One over the smallest.
     condition_number : float
@@ -95,7 +97,10 @@ def marchenko_pastur(n: int, d: int) -> MarchenkoPastur:
 
     .. math::
 
-        s_{\min} \approx |\sqrt{d} - \sqrt{n}|, \qquad
+        s_{\min} \approx |\sqrt{d} - \sqrt{n}|
+
+    .. math::
+
         s_{\max} \approx \sqrt{d} + \sqrt{n}
 
     The entries are independent standard normals. This is a limit for large n and d,

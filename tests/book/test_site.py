@@ -72,7 +72,7 @@ def test_page(visit, path, screen):
     assert cut_off(page, ".cell_output pre, .cell_output .output") == []
     if screen == "desktop":
         assert cut_off(page, "pre, div.math, .pst-scrollable-table-container") == []
-    elif path in CHAPTER_PAGES:
+    elif path in [*CHAPTER_PAGES, "book/appendix/api.html"]:
         assert cut_off(page, "div.math") == []
     overflow = (
         "document.documentElement.scrollWidth - document.documentElement.clientWidth"
@@ -155,6 +155,8 @@ def test_each_api_entry_links_to_its_chapter_its_source_and_other_entries(visit)
         assert any(url.endswith(tuple(CHAPTER_PAGES)) for url in targets), name
         assert any("/_modules/" in url for url in targets) or "colours" in name, name
     assert not names.intersection(page.locator("dd code:not(a code)").all_inner_texts())
+    # Sphinx takes the first of two attributes on one line for the type of the second.
+    assert not re.findall(r"\w+ \(\w+,.*\) –", page.locator("article").inner_text())
     page.locator("[id='stabkit.leave_one_out'] .viewcode-link").click()
     expect(page.locator(":target")).to_contain_text("def leave_one_out(")
 

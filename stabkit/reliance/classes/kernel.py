@@ -28,8 +28,11 @@ class KernelClass(ModelClass):
 
     .. math::
 
-        f(x) = \text{offset} + \sum_{t=1}^R k(x, D_t)\, a_t,
-        \qquad a^\top K_D\, a \le r
+        f(x) = \text{offset} + \sum_{t=1}^R k(x, D_t)\, a_t
+
+    .. math::
+
+        a^\top K_D\, a \le r
 
     With `RBF`, all n(n - 1) switched pairs cost :math:`O(n R^2)`. Any other kernel
     visits each pair, so `model_class_reliance` applies its `max_pairs`, and shows
