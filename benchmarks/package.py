@@ -22,6 +22,11 @@ def best_seconds(job: Job) -> float:
     return min(times)
 
 
+def seconds(duration: float) -> str:
+    """At most four decimals, so that the table fits its page."""
+    return f"{round(duration, 4):.3g}"
+
+
 def peak_megabytes(job: Job) -> float:
     """The most that the job holds at once, beyond its inputs."""
     tracemalloc.start()
@@ -41,7 +46,8 @@ def report() -> None:
                 verdict = "met" if ours / theirs <= target else "MISSED"
                 goal = f"{target:g}, {verdict}" if scale == 1 else ""
                 print(
-                    f"| {name} | {baseline_name} | {rows} | {ours:.3g} | {theirs:.3g} "
+                    f"| {name} | {baseline_name} | {rows} "
+                    f"| {seconds(ours)} | {seconds(theirs)} "
                     f"| {ours / theirs:.2g} | {goal} | {peak_megabytes(job):.1f} |",
                     flush=True,
                 )
