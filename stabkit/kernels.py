@@ -113,7 +113,7 @@ class Kernel(ABC):
 class RBF(Kernel):
     r"""The Gaussian kernel (chapter 1).
 
-    .. math:: k(x, x') = \exp(-\|x - x'\|^2 / (2\,\text{bandwidth}^2))
+    .. math:: k(x, x') = \exp\frac{-\|x - x'\|^2}{2\,\text{bandwidth}^2}
 
     Examples
     --------
@@ -137,7 +137,7 @@ class RBF(Kernel):
 class Laplace(Kernel):
     r"""The Laplace kernel, with Euclidean distance (chapter 1).
 
-    .. math:: k(x, x') = \exp(-\|x - x'\| / \text{bandwidth})
+    .. math:: k(x, x') = \exp\frac{-\|x - x'\|}{\text{bandwidth}}
 
     Examples
     --------

@@ -72,7 +72,9 @@ def bootstrap_interval(
     Each resample draws n rows with replacement, and bounds both ends with the loss
     limit at `epsilon` plus the reference's loss on those rows. At the default level:
 
-    .. math:: [\,2.5\% \text{ point of MCR}_-,\ 97.5\% \text{ point of MCR}_+\,]
+    .. math:: \text{lower} = 2.5\% \text{ point of MCR}_-
+
+    .. math:: \text{upper} = 97.5\% \text{ point of MCR}_+
 
     A point that falls between two resamples is rounded outwards. The coverage is
     approximate. The other arguments are those of `model_class_reliance`.

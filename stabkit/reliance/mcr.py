@@ -32,8 +32,11 @@ def model_class_reliance(
 
     .. math::
 
-        [\text{MCR}_-, \text{MCR}_+] = [\min_f, \max_f]\
-        \frac{e_\text{switch}(f)}{e_\text{orig}(f)}
+        \text{MCR}_- = \min_f \frac{e_\text{switch}(f)}{e_\text{orig}(f)}
+
+    .. math::
+
+        \text{MCR}_+ = \max_f \frac{e_\text{switch}(f)}{e_\text{orig}(f)}
 
     Here f is any model in the class whose e_orig is at most `max_loss`. The losses are
     those of `model_reliance`, over all pairs of rows. Reliance describes models: it is
@@ -144,8 +147,7 @@ def population_class_reliance(
 
     .. math::
 
-        e_\text{switch} - e_\text{orig}
-        = 2\, w_1^\top (\text{Cov}(X_1, y) - \text{Cov}(X_1, X_2)\, w_2)
+        e_\text{switch} = e_\text{orig} + 2\, w_1^\top \text{Cov}(X_1,\ y - X_2 w_2)
 
     Every variable is taken to have mean 0, which matters only without an intercept.
 

@@ -45,9 +45,9 @@ def stability_bounds(
     .. math::
 
         \text{printed} = \|K^{1/2}\|\,\|K^\dagger\|\,\text{cond}(K)\,\|y\|
-        = \text{cond}(K)^{3/2}\,\text{sharp}
 
-    For `Linear`, the printed bound :math:`\|X^\dagger\|\,\|y\|` is already sharp.
+    The second is :math:`\text{cond}(K)^{3/2}` times the first. For `Linear`, the
+    printed bound :math:`\|X^\dagger\|\,\|y\|` is already sharp.
 
     Parameters
     ----------

@@ -54,7 +54,7 @@ def gradient_descent(
 
     .. math::
 
-        w \leftarrow w - \text{step size} \cdot \frac{2}{|B|} X_B^\top (X_B w - y_B)
+        w \leftarrow w - \frac{2\,\text{step size}}{|B|} X_B^\top (X_B w - y_B)
 
     Every step lies in the span of the rows, so the part of `start` outside that
     span never changes. From zero, batch descent tends to the minimum-norm fit.

@@ -59,7 +59,11 @@ def random_fourier_features(
 
     .. math::
 
-        \omega_j \sim N(0, I / \text{bandwidth}^2), \quad b_j \sim U(0, 2\pi)
+        \omega_j \sim N(0, I / \text{bandwidth}^2)
+
+    .. math::
+
+        b_j \sim U(0, 2\pi)
 
     The mean of :math:`\phi(x)^\top \phi(x')` over draws is the RBF kernel. With the
     same seed, a larger map starts with the frequencies and phases of a smaller one.

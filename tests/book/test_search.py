@@ -12,7 +12,8 @@ def search(visit):
         opened = visit("search.html", screen)
         box = opened.page.locator("article input")
         box.fill(query)
-        box.press("Enter")
+        with opened.page.expect_navigation():  # MathJax loads after the results.
+            box.press("Enter")
         expect(opened.page.locator("#search-status")).to_contain_text(query)
         opened.page.evaluate("MathJax.startup.promise")
         assert opened.faults == []

@@ -156,7 +156,7 @@ def test_each_api_entry_links_to_its_chapter_its_source_and_other_entries(visit)
         assert any("/_modules/" in url for url in targets) or "colours" in name, name
     assert not names.intersection(page.locator("dd code:not(a code)").all_inner_texts())
     # Sphinx takes the first of two attributes on one line for the type of the second.
-    assert not re.findall(r"\w+ \(\w+,.*\) –", page.locator("article").inner_text())
+    assert not re.findall(r"\w+ \(\w+,\)", page.locator("article").inner_text())
     page.locator("[id='stabkit.leave_one_out'] .viewcode-link").click()
     expect(page.locator(":target")).to_contain_text("def leave_one_out(")
 

@@ -41,7 +41,7 @@ def solve_qp1qc(Q: Data, q: Data, M: Data, r: float) -> QP1QCSolution:
 
     .. math::
 
-        \min_x\ x^\top Q x - 2 q^\top x \quad\text{subject to}\quad x^\top M x \le r
+        \min_{x^\top M x \,\le\, r}\ x^\top Q x - 2 q^\top x
 
     A feasible x is a global minimum exactly when, for some :math:`m \ge 0`,
     :math:`(Q + mM) x = q`, :math:`Q + mM` is positive semidefinite, and
