@@ -147,7 +147,8 @@ def population_class_reliance(
 
     .. math::
 
-        e_\text{switch} = e_\text{orig} + 2\, w_1^\top \text{Cov}(X_1,\ y - X_2 w_2)
+        e_\text{switch} &= e_\text{orig} + 2\, w_1^\top \text{Cov}(X_1, y) \\
+                        &\quad - 2\, w_1^\top \text{Cov}(X_1, X_2)\, w_2
 
     Every variable is taken to have mean 0, which matters only without an intercept.
 
