@@ -242,8 +242,6 @@ class Fitted(Summary):
 
 def own_model(model: Any) -> Model | None:
     """The function in one of our results. A user's subclass may predict otherwise."""
-    if getattr(model, "__name__", None) == "predict":
-        model = getattr(model, "__self__", None)
     if not type(model).__module__.startswith("stabkit."):
         return None
     if isinstance(model, Fitted):

@@ -19,6 +19,8 @@ from stabkit._numerics.linalg import Positions
 
 # Up to this many rows, a call for each column costs more than a copy of the frame.
 SHORT = 10_000
+# By name, so that pandas need not be imported.
+MISSING_TYPES = ("NoneType", "NAType")
 
 
 class MissingValueError(ValueError):
@@ -291,7 +293,7 @@ def _clearly_finite(values: NDArray[Any]) -> bool:
 
 
 def _is_missing(value: Any) -> bool:
-    return type(value).__name__ in ("NoneType", "NAType") or value != value
+    return type(value).__name__ in MISSING_TYPES or value != value
 
 
 def _as_numbers(
@@ -299,7 +301,7 @@ def _as_numbers(
 ) -> NDArray[np.float64]:
     """Convert a column of Python objects, leaving NaN where a value is missing."""
     kinds = set(map(type, column))
-    missing = {kind for kind in kinds if kind.__name__ in ("NoneType", "NAType")}
+    missing = {kind for kind in kinds if kind.__name__ in MISSING_TYPES}
     foreign = {
         kind
         for kind in kinds - missing

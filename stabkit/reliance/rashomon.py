@@ -45,8 +45,7 @@ class RashomonSet:
         """The bounds on the two ends, with no time spent on their witnesses."""
         of_group = self.losses.of_group(Switch(group, self.losses.n))
         searches = (self._search(of_group, sign, False) for sign in (LOWER, UPPER))
-        bounds = [max(0.0, good.reliance_at(found.floor)) for good, found in searches]
-        return bounds, of_group.collinear
+        return [_bound(good, found) for good, found in searches], of_group.collinear
 
     def _search(
         self, of_group: GroupLosses, sign: int, cross_gap: bool
@@ -61,7 +60,7 @@ class RashomonSet:
         witness, e_orig = found.witness, good.loss_after_shift(found.witness)
         return End(
             value=good.reliance_at(good.slope(witness)),
-            bound=max(0.0, good.reliance_at(found.floor)),
+            bound=_bound(good, found),
             # Moving a free intercept by t adds t² to both losses.
             model=of_group.model(witness.z, math.sqrt(e_orig - witness.e_orig)),
             e_orig=e_orig,
@@ -79,6 +78,11 @@ def check_not_empty(losses: ClassLosses, max_loss: float) -> None:
             f"the least loss possible in model_class is {losses.least_loss:.10g}. "
             "Raise epsilon or max_loss, or widen the class."
         )
+
+
+def _bound(good: GoodModels, found: Found) -> float:
+    """The floor as a reliance, which is never negative."""
+    return max(0.0, good.reliance_at(found.floor))
 
 
 def _as_step(good: GoodModels, ruler: Ruler) -> SearchStep:

@@ -24,7 +24,7 @@ class Scorer:
     """Squared error, or a classifier's Brier score with y as places in `classes`."""
 
     def __init__(self, model: Predictor, name: str) -> None:
-        self.name, self.own = name, own_model(model)
+        self.name = name
         self.predict: Any = getattr(model, "predict", model)
         if not callable(self.predict) or isinstance(model, type):
             raise TypeError(
@@ -34,6 +34,7 @@ class Scorer:
         # Passing classifier.predict must not make its labels pass for quantities.
         is_method = getattr(model, "__name__", None) == "predict"
         owner = getattr(model, "__self__", model) if is_method else model
+        self.own = own_model(owner)
         self.column_order = list(getattr(owner, "feature_names_in_", ()))
         self.classes = _classes(owner, name)
         self.probabilities = hasattr(model, "predict_proba")

@@ -96,10 +96,8 @@ class KernelClass(ModelClass):
         return float(self.offset), math.sqrt(r_D * self.max_squared_norm)
 
     def ball_features(self, table: Table) -> Array:
-        k, (X, D) = (
-            as_kernel(self.kernel),
-            table.beside(read_raw(self.dictionary, "dictionary")),
-        )
+        k = as_kernel(self.kernel)
+        X, D = table.beside(read_raw(self.dictionary, "dictionary"))
         return k.checked(X.values, D.values) @ Whitening(k.gram, D.values).basis
 
 

@@ -63,11 +63,8 @@ class GoodModels:
 
     def lay_ruler(self, g: float) -> Ruler:
         """h(g), the least cost + g e_orig in the class, by one QP1QC."""
-        e_orig, cost, r = (
-            self.quadratics.e_orig,
-            self.quadratics.cost,
-            self.quadratics.r,
-        )
+        e_orig, cost = self.quadratics.e_orig, self.quadratics.cost
+        r = self.quadratics.r
         Q = self.sign * cost.Q + g * np.diag(e_orig.scales**2)
         q = self.sign * cost.q + g * e_orig.scales * e_orig.targets
         if r is None:
