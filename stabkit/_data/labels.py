@@ -75,6 +75,18 @@ def find_names(wanted: Names, given: Names, name: str) -> list[int]:
     return [places[label] for label in wanted]
 
 
+def as_frame(columns: dict[str, Any], labels: Any, name: str | None = None) -> Any:
+    """A pandas DataFrame that holds copies of these columns, for `to_frame`."""
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("to_frame needs pandas. Run pip install pandas.") from error
+    index = labels
+    if isinstance(labels, tuple):
+        index = pandas.Index(list(labels), name=name, tupleize_cols=False)
+    return pandas.DataFrame({k: np.array(v) for k, v in columns.items()}, index=index)
+
+
 def labelled(values: Array, labels: Any) -> Labelled:
     """A pandas Series, given names or an index and pandas. Otherwise an array."""
     if labels is None:

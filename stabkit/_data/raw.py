@@ -171,8 +171,11 @@ class RawFrame(RawTable):
         return np.asarray(series.to_numpy())
 
     def labels(self, j: int) -> list[Any]:
-        self._refuse(self.series[j].is_null().to_numpy(), j)
-        return list(self.series[j].to_list())
+        series = self.series[j]
+        self._refuse(series.is_null().to_numpy(), j)
+        if series.dtype.is_float():
+            self._refuse(np.isnan(self._column(j)), j)  # Only pandas calls NaN null.
+        return list(series.to_list())
 
     def _is_category(self, j: int) -> bool:
         return isinstance(self.dtypes[j], nw.Categorical | nw.Enum)

@@ -122,7 +122,7 @@ def bootstrap_interval(
         for b in bar if progress else range(resamples):
             drawn = generator.integers(sample.n, size=sample.n)
             try:
-                losses = model_class.losses(sample.resample(drawn), max_pairs)
+                losses = model_class.losses(sample.take(drawn), max_pairs)
                 rashomon = RashomonSet(
                     losses, float(row_losses[drawn].mean()) + epsilon
                 )
