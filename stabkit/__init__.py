@@ -18,7 +18,9 @@ from stabkit.reliance.mcr import (
     reliance_table,
 )
 from stabkit.reliance.one_model import ModelReliance, model_reliance
-from stabkit.reliance.results import ClassReliance, End, SearchStep
+from stabkit.reliance.ranges import Ranges
+from stabkit.reliance.rashomon import RashomonSet, rashomon_set
+from stabkit.reliance.results import ClassReliance, Comparison, End, SearchStep
 from stabkit.reliance.search.qp1qc import QP1QCSolution, solve_qp1qc
 from stabkit.reliance.table import RelianceTable
 from stabkit.stability.bounds import StabilityBounds, stability_bounds
@@ -39,6 +41,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BootstrapInterval",
     "ClassReliance",
+    "Comparison",
     "DescentPath",
     "End",
     "FiniteSampleInterval",
@@ -59,6 +62,8 @@ __all__ = [
     "Polynomial",
     "QP1QCSolution",
     "RBF",
+    "Ranges",
+    "RashomonSet",
     "RelianceTable",
     "RidgeClass",
     "SearchStep",
@@ -76,6 +81,7 @@ __all__ = [
     "other_interpolant",
     "population_class_reliance",
     "random_fourier_features",
+    "rashomon_set",
     "reliance_table",
     "solve_qp1qc",
     "stability_bounds",

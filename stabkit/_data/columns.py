@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from stabkit._data.labels import Names, find_names
-from stabkit._numerics.linalg import Positions
+from stabkit._numerics.linalg import Mask, Positions
 
 # Each level is a column of the matrices that are factored.
 MAX_LEVELS = 2_000
@@ -62,6 +62,12 @@ class Columns:
                 "column. Rename the column or the level."
             )
         return tuple(labels)
+
+    def inside(self, group: list[int]) -> Mask:
+        """The columns of numbers that came from the columns at these positions."""
+        chosen = np.zeros(self.count, dtype=bool)
+        chosen[group] = True
+        return chosen[self.owners]
 
     def named(self, positions: Iterable[int]) -> Names:
         """These columns' names if they have any, otherwise their positions."""

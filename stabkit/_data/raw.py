@@ -69,8 +69,16 @@ class RawTable(ABC):
         """The rows for somebody else's model, which may overwrite them."""
 
     @abstractmethod
+    def take(self, rows: Positions) -> "RawTable":
+        """A copy of these rows."""
+
+    @abstractmethod
     def mixed(self, i: Positions, j: Positions, group: list[int]) -> Data:
         """Rows i, without their labels, with the group's columns from rows j."""
+
+    @abstractmethod
+    def replaced(self, i: Positions, group: list[int], values: NDArray[Any]) -> Data:
+        """Rows i, without their labels, with these numbers in the group's columns."""
 
     def numbers(self, j: int, allow_missing: bool = False) -> NDArray[Any]:
         """Column j as finite numbers, in its own dtype if that is numeric."""
@@ -138,9 +146,16 @@ class RawArray(RawTable):
     def copy(self) -> Data:
         return self.array.astype(np.float64)
 
+    def take(self, rows: Positions) -> RawTable:
+        index = None if self.index is None else self.index[rows]
+        return RawArray(self.array[rows], self.name, index)
+
     def mixed(self, i: Positions, j: Positions, group: list[int]) -> Data:
+        return self.replaced(i, group, self.array[j[:, None], group])
+
+    def replaced(self, i: Positions, group: list[int], values: NDArray[Any]) -> Data:
         rows = self.array[i].astype(np.float64, copy=False)
-        rows[:, group] = self.array[j[:, None], group]
+        rows[:, group] = values
         return rows
 
 
@@ -202,6 +217,19 @@ class RawFrame(RawTable):
     def copy(self) -> Data:
         assert self.frame is not None
         return self.frame.clone().to_native()
+
+    def take(self, rows: Positions) -> RawTable:
+        index = None if self.index is None else self.index[rows]
+        return RawFrame(self.data[rows], self.name, index)
+
+    def replaced(self, i: Positions, group: list[int], values: NDArray[Any]) -> Data:
+        assert self.frame is not None
+        rows = nw.maybe_reset_index(self.frame[i])
+        columns = (
+            nw.new_series(rows.columns[j], column, backend=rows.implementation)
+            for j, column in zip(group, values.T, strict=True)
+        )
+        return rows.with_columns(*columns).to_native()
 
     def mixed(self, i: Positions, j: Positions, group: list[int]) -> Data:
         assert self.frame is not None

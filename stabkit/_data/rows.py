@@ -1,67 +1,96 @@
-"""Read what comes with each row: its weight, and its stratum or cluster."""
+"""What comes with each row: its label, its weight, and its stratum or cluster."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from stabkit._data.labels import Data, Names, indexes_agree
+from stabkit._data.labels import Data, Names, indexes_agree, row_index
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.vectors import one_column
 from stabkit._numerics.linalg import Array, Positions
 
 
-def check_aligned(raw: RawTable, n: int, index: Any) -> None:
-    """Refuse anything that is not one entry for each row of X, in the same order."""
-    name = raw.name
-    if raw.n != n:
-        raise ValueError(
-            f"X has {n} rows but {name} has {raw.n}. Pass one entry for each row."
-        )
-    if not indexes_agree(index, raw.index):
-        raise ValueError(
-            f"The indexes of X and {name} disagree. Pass {name}.loc[X.index] to match "
-            f"rows by label, or {name}.to_numpy() to match them by position."
-        )
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The caller's n rows, with any index and weights. A weight of 0 drops its row."""
+
+    n: int
+    index: Any = None
+    weights: Array | None = None
+
+    @cached_property
+    def kept(self) -> Positions:
+        if self.weights is None:
+            return np.arange(self.n)
+        return np.flatnonzero(self.weights)
+
+    @property
+    def count(self) -> int:
+        """How many rows are kept."""
+        return self.n if self.weights is None else len(self.kept)
+
+    @cached_property
+    def shares(self) -> Array | None:
+        """The kept rows' weights, scaled to sum to 1."""
+        if self.weights is None:
+            return None
+        weights = self.weights[self.kept] / self.weights.max()
+        return np.asarray(weights / weights.sum())
+
+    def read_labels(self, data: Data, name: str) -> tuple[Positions, Names]:
+        """Each kept row's place among the distinct labels, and those labels.
+
+        A table of several columns labels a row by all of them.
+        """
+        raw = self.read(data, name)
+        columns = [raw.labels(j) for j in range(raw.d)]
+        labels = columns[0] if raw.d == 1 else list(zip(*columns, strict=True))
+        places: dict[Any, int] = {}
+        codes = [places.setdefault(labels[i], len(places)) for i in self.kept.tolist()]
+        return np.array(codes, dtype=np.intp), tuple(places)
+
+    def read(self, data: Data, name: str) -> RawTable:
+        """Refuse anything that is not one entry for each row, in the same order."""
+        if np.isscalar(data):
+            example = f"table[{data!r}]" if isinstance(data, str) else "a list"
+            raise ValueError(
+                f"{name} is {data!r}. Pass one entry for each row, such as {example}."
+            )
+        raw = read_raw(data, name)
+        if raw.n != self.n:
+            raise ValueError(
+                f"X has {self.n} rows but {name} has {raw.n}. Pass one entry for "
+                "each row."
+            )
+        if not indexes_agree(self.index, raw.index):
+            raise ValueError(
+                f"The indexes of X and {name} disagree. Pass {name}.loc[X.index] to "
+                f"match rows by label, or {name}.to_numpy() to match them by position."
+            )
+        return raw
 
 
-def read_weights(data: Data, n: int, index: Any, min_rows: int = 1) -> Array | None:
-    """A copy of the weights, of which at least `min_rows` are positive."""
-    if data is None:
-        return None
-    raw = one_column(_for_each_row(data, "sample_weight", n, index))
+def read_rows(X: RawTable, y: Data, sample_weight: Data, min_rows: int) -> Rows:
+    """The rows of X, of which `min_rows` must count. y may lend them its labels."""
+    if X.n < min_rows:
+        raise ValueError(f"X has too few rows: {X.n}. Pass at least {min_rows} rows.")
+    rows = Rows(X.n, row_index(y) if X.index is None else X.index)
+    if sample_weight is None:
+        return rows
+    raw = one_column(rows.read(sample_weight, "sample_weight"))
     weights = raw.numbers(0).astype(np.float64)
     if (weights < 0).any():
-        row = int(weights.argmin())
+        row = int((weights < 0).argmax())
         raise ValueError(
-            f"sample_weight is negative at row {row if index is None else index[row]}. "
-            "Pass weights of 0 or more; a weight of 0 drops its row."
+            "sample_weight is negative, first at row "
+            f"{row if rows.index is None else rows.index[row]}. Pass weights of 0 or "
+            "more; a weight of 0 drops its row."
         )
     if (count := np.count_nonzero(weights)) < min_rows:
         raise ValueError(
             f"sample_weight is zero for {f'all but {count} of' if count else 'all'} "
             f"the rows. Give a positive weight to at least {min_rows}."
         )
-    return weights
-
-
-def read_row_labels(
-    data: Data, name: str, n: int, index: Any
-) -> tuple[Positions, Names]:
-    """The distinct labels, and each row's place among them. Columns are combined."""
-    raw = _for_each_row(data, name, n, index)
-    columns = [raw.labels(j) for j in range(raw.d)]
-    places: dict[Any, int] = {}
-    labels = columns[0] if raw.d == 1 else zip(*columns, strict=True)
-    codes = [places.setdefault(label, len(places)) for label in labels]
-    return np.array(codes, dtype=np.intp), tuple(places)
-
-
-def _for_each_row(data: Data, name: str, n: int, index: Any) -> RawTable:
-    if np.isscalar(data):
-        example = f"X[{data!r}]" if isinstance(data, str) else "a list or a Series"
-        raise TypeError(
-            f"{name} is {data!r}. Pass one entry for each row, such as {example}."
-        )
-    raw = read_raw(data, name)
-    check_aligned(raw, n, index)
-    return raw
+    return Rows(rows.n, rows.index, weights)

@@ -1,14 +1,13 @@
-"""One parsed sample: the rows of X, and y."""
+"""One parsed sample: the rows of X, y, and any weights."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Labelled, Names, labelled, row_index
+from stabkit._data.labels import Data, Labelled, Names, labelled
 from stabkit._data.raw import RawTable, read_raw
-from stabkit._data.rows import check_aligned, read_weights
+from stabkit._data.rows import Rows, read_rows
 from stabkit._data.table import Table, as_table, codes
 from stabkit._data.vectors import as_vector, one_column
 from stabkit._numerics.linalg import Array, Positions
@@ -20,13 +19,12 @@ IDENTIFIER, FEW_LEVELS = 0.75, 8
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """X as numbers, y, and any weights. `raw` is X as it came, for others' models."""
+    """X as numbers, and y. `raw` is X as it came, for a model that is not ours."""
 
     table: Table
     y: Array
-    index: Any = None
+    rows: Rows
     raw: RawTable | None = None
-    weights: Array | None = None
 
     @property
     def X(self) -> Array:
@@ -42,19 +40,20 @@ class Sample:
 
     def by_row(self, values: Array) -> Labelled:
         """One number for each row, under the rows' labels if they have any."""
-        return labelled(values, self.index)
+        return labelled(values, self.rows.index)
 
-    @property
-    def kept(self) -> Positions:
-        """The rows that count: a weight of 0 drops its row."""
-        if self.weights is None:
-            return np.arange(self.n)
-        return np.flatnonzero(self.weights)
+    def kept(self) -> "Sample":
+        """The rows of positive weight, as if they had come alone, in fresh memory."""
+        assert self.raw is not None
+        kept, weights = self.rows.kept, self.rows.weights
+        raw = self.raw.take(kept)
+        rows = Rows(len(kept), raw.index, None if weights is None else weights[kept])
+        return Sample(as_table(raw), self.y[kept], rows, raw)
 
-    def take(self, rows: Positions) -> "Sample":
-        """A copy of these rows, without their labels."""
-        weights = None if self.weights is None else self.weights[rows]
-        return Sample(self.table.resample(rows), self.y[rows], weights=weights)
+    def reweighted(self, rows: Positions, weights: Array) -> "Sample":
+        """These rows alone, with new weights."""
+        table = self.table.subset(rows)
+        return Sample(table, self.y[rows], Rows(len(rows), None, weights))
 
 
 def read_sample(
@@ -65,29 +64,19 @@ def read_sample(
     min_rows: int = 1,
     classes: Names | None = None,
 ) -> Sample:
-    """Read X and y together. The rows take y's labels if X has none."""
+    """Read X, y and the weights together."""
     raw = read_raw(X)
     _refuse_identifiers(raw)
-    table = as_table(raw)
-    target = read_target(y, raw, min_rows=min_rows, classes=classes)
-    index = row_index(y) if raw.index is None else raw.index
-    weights = read_weights(sample_weight, raw.n, index, min_rows)
-    return Sample(table, target, index, raw, weights)
+    table, target = as_table(raw), read_target(y, raw, classes)
+    return Sample(table, target, read_rows(raw, y, sample_weight, min_rows), raw)
 
 
-def read_target(
-    y: Data, X: RawTable, *, min_rows: int = 1, classes: Names | None = None
-) -> Array:
+def read_target(y: Data, X: RawTable, classes: Names | None = None) -> Array:
     """y as numbers; given a classifier's classes, as positions among them."""
-    raw = read_raw(y, "y")
+    raw = Rows(X.n, X.index).read(y, "y")
     if classes is None:
-        target = as_vector(raw)
-    else:
-        target = codes(one_column(raw), 0, classes).astype(np.float64)
-    check_aligned(raw, X.n, X.index)
-    if X.n < min_rows:
-        raise ValueError(f"X has too few rows: {X.n}. Pass at least {min_rows} rows.")
-    return target
+        return as_vector(raw)
+    return codes(one_column(raw), 0, classes).astype(np.float64)
 
 
 def _refuse_identifiers(X: RawTable) -> None:

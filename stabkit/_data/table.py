@@ -64,22 +64,27 @@ class Table:
         """Rows i, with the group's columns from rows j."""
         return np.where(self.inside(group), self.values[j], self.values[i])
 
-    def resample(self, rows: Positions) -> "Table":
-        return replace(self, parts=[self.values[rows]], index=None)
+    def subset(self, rows: slice | Positions) -> "Table":
+        """These rows, without their labels."""
+        if isinstance(rows, slice):
+            return replace(self, parts=[part[rows] for part in self.parts], index=None)
+        return replace(self, parts=[self.values.take(rows, axis=0)], index=None)
 
     def beside(self, other: RawTable) -> tuple["Table", "Table"]:
         """This table and another, such as a dictionary, in the same columns."""
         columns = self.columns.with_levels_of(own_columns(other))
-        table = self
-        if columns.width > self.columns.width:
-            # The other table has levels that this one lacks: their columns here are 0.
-            values = np.zeros((len(self), columns.width))
-            firsts = np.searchsorted(columns.owners, self.columns.owners)
-            offsets = np.arange(self.columns.width)
-            offsets -= np.searchsorted(self.columns.owners, self.columns.owners)
-            values[:, firsts + offsets] = self.values
-            table = Table([values], columns, columns.owners, self.index)
-        return table, as_table(other, columns)
+        return self.widened(columns), as_table(other, columns)
+
+    def widened(self, columns: Columns) -> "Table":
+        """This table, with a column of zeros for each further level in `columns`."""
+        if columns.width == self.columns.width:
+            return self
+        values = np.zeros((len(self), columns.width))
+        firsts = np.searchsorted(columns.owners, self.columns.owners)
+        offsets = np.arange(self.columns.width)
+        offsets -= np.searchsorted(self.columns.owners, self.columns.owners)
+        values[:, firsts + offsets] = self.values
+        return Table([values], columns, columns.owners, self.index)
 
 
 def own_columns(raw: RawTable) -> Columns:

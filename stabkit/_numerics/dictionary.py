@@ -1,12 +1,19 @@
 """Coordinates for the span of a dictionary, and what rounding hides from them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import KERNEL_CURE, Array, kernel_eigh, unit_diagonal
+from stabkit._numerics.linalg import (
+    KERNEL_CURE,
+    Array,
+    Mask,
+    kernel_eigh,
+    unit_diagonal,
+)
+from stabkit._numerics.products import Gram, gram
 from stabkit._numerics.tolerances import EPS, WELL_CONDITIONED
 
 # Directions of K_D with eigenvalue <= THINNEST * the largest are left out, as mere
@@ -42,9 +49,27 @@ class Whitening:
         self.magnification = float(np.sum(self.basis**2))
         self.lost_to_units = False
         self.well_conditioned = self.magnification < WELL_CONDITIONED
+        self._spectra: dict[bytes, tuple[Array, Array]] = {}
 
-    def can_square_first(self, r: float, least_loss: float) -> bool:
-        return EPS * r * self.magnification <= HARMLESS * least_loss
+    def safe_to_square(self, r: float, least_loss: float) -> float:
+        """How large a Gram matrix's entries may be, if it is whitened afterwards."""
+        return HARMLESS * least_loss / (EPS * r * self.magnification) if r else math.inf
+
+    def gram_of(self, blocks: Iterable[Array], side: Mask, safe: float) -> Gram:
+        """A'A, where A holds weighted kernel values, at most 1, on some columns.
+
+        Along an eigenvector of the dictionary's own matrix on those columns, a row of
+        kernel values is no longer than the root of the eigenvalue.
+        """
+        R = len(self.D)
+        if safe >= 1:
+            return gram(blocks, np.zeros((R, 0)), 0, safe)
+        if (key := side.tobytes()) not in self._spectra:
+            K = self.gram(self.D[:, side]) if side.any() else np.ones((R, R))
+            self._spectra[key] = kernel_eigh(K, "dictionary")[:2]
+        values, vectors = self._spectra[key]
+        noise = EPS * values[0]
+        return gram(blocks, vectors, int(np.sum(values + noise > safe * R)), safe)
 
     def warn_if_lost_to_units(self, r: float, least_loss: float) -> None:
         """Warn if K_D has a higher rank once every column runs from 0 to 1."""
@@ -71,7 +96,7 @@ class Whitening:
 
         `curvature` is the greatest that e_orig has, as a share of z's own loss.
         """
-        change = abs(reliance(z * ~self.thin) / reliance(z) - 1)
+        change = abs(reliance(z * ~self.thin) - reliance(z)) / max(abs(reliance(z)), 1)
         # The second error is the rounding in z'Qz, which only a vast norm brings out.
         error = max(THIN_SHARE * change, EPS * curvature * float(z @ z))
         if error > VISIBLE and not self.lost_to_units:

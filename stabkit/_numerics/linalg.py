@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stabkit._numerics.tolerances import EPS, NOT_ROUNDING
+from stabkit._numerics.tolerances import EPS, NOT_ROUNDING, rounding_level
 
 Array: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -71,6 +71,17 @@ def square_root(gram: Array) -> Array:
     eigenvalues, vectors = np.linalg.eigh(scaled)
     root: Array = np.sqrt(eigenvalues.clip(0))[:, None] * vectors.T
     return root * np.where(gram.diagonal() > 0, scale, 0.0)
+
+
+def complement(axes: Array, columns: Array) -> Array:
+    """Further orthonormal axes, with which `axes` span these columns too."""
+    sizes = lengths(columns)
+    columns = columns / np.where(sizes > 0, sizes, 1.0)
+    outside = columns - axes @ (axes.T @ columns)
+    further, scales, _ = np.linalg.svd(outside, full_matrices=False)
+    further = further[:, scales > rounding_level(len(axes) * axes.shape[1])]
+    # A small remainder has lost digits, and with them its right angle to the axes.
+    return np.asarray(np.linalg.qr(further - axes @ (axes.T @ further))[0])
 
 
 def extend_root(root: Array, rows: Array) -> Array:

@@ -1,12 +1,21 @@
-"""Sums over all n^2 pairs of rows, when pair (i, j) has the features C[i] * A[j]."""
+"""Gram matrices of kernel features, for a basis that magnifies their rounding.
+
+The rounding in A'A is a share of A's largest directions, and whitening blows it up
+along the smallest. So the largest are kept apart as rows, to be whitened first and
+squared last. Only the rest, whose entries are at most `safe`, is squared first.
+"""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
-from stabkit._numerics.linalg import Array, extend_root, lengths
+from stabkit._numerics.linalg import Array, extend_root
 from stabkit._numerics.progress import with_progress
-from stabkit._numerics.tolerances import EPS
+
+# With more large directions than this share, it is quicker to turn to all of them.
+MANY = 1 / 4
 
 
 def root_of_blocks(blocks: Iterable[Array]) -> Array:
@@ -18,22 +27,48 @@ def root_of_blocks(blocks: Iterable[Array]) -> Array:
     return root
 
 
-def whitened_product(root_A: Array, root_C: Array, basis: Array) -> Array:
-    """basis'((A'A) * (C'C)) basis, for a basis that would magnify its rounding.
+@dataclass(frozen=True, eq=False)
+class Gram:
+    """The matrix large'large + rest."""
 
-    That product is Z'Z, where each row of Z is a row of A's root times a row of C's.
-    So Z can be whitened first, and squared last.
+    large: Array
+    rest: Array
+
+    def whitened_product(self, other: "Gram", basis: Array) -> Array:
+        """basis'(self * other) basis, where * multiplies entry by entry.
+
+        The large parts' product is Z'Z, where a row of Z is a row of one times a row
+        of the other.
+        """
+        few, many = sorted([self.large, other.large], key=len)
+        whole = other.large.T @ other.large + other.rest
+        rest = self.rest * whole + (self.large.T @ self.large) * other.rest
+        product = basis.T @ rest @ basis
+        for row in with_progress(few, len(few), "directions"):
+            Z = (many * row) @ basis
+            product += Z.T @ Z
+        return product
+
+
+def gram(blocks: Iterable[Array], axes: Array, count: int, safe: float) -> Gram:
+    """A'A from blocks of rows, which may be overwritten.
+
+    The first `count` of the orthonormal `axes` hold all of A that is large.
     """
-    A, C = _along_axes(root_A), _along_axes(root_C)
-    gram, sizes = np.zeros((basis.shape[1],) * 2), lengths(C.T)
-    negligible = EPS * np.linalg.norm(A[0]) * sizes[0]
-    for row in with_progress(A, len(A), "directions"):
-        Z = (C[sizes * np.linalg.norm(row) > negligible] * row) @ basis
-        gram += Z.T @ Z
-    return gram
-
-
-def _along_axes(root: Array) -> Array:
-    """Another root, whose rows shrink as fast as possible."""
-    _, sizes, axes = np.linalg.svd(root, full_matrices=False)
-    return np.asarray(sizes[:, None] * axes)
+    R, V = len(axes), axes[:, :count]
+    if not count:
+        return Gram(np.zeros((0, R)), np.asarray(sum(A.T @ A for A in blocks)))
+    if count > MANY * R:
+        G, back = sum(B.T @ B for B in (A @ axes for A in blocks)), axes.T
+    else:
+        G, back = np.zeros((count + R, count + R)), np.vstack([V.T, np.eye(R)])
+        for A in blocks:
+            along = A @ V
+            A -= along @ V.T
+            G[:count, :count] += along.T @ along
+            G[count:, :count] += A.T @ along
+            G[count:, count:] += A.T @ A
+        G[:count, count:] = G[count:, :count].T
+    L, order, rank, _ = dpstrf(G, tol=safe, lower=True)
+    large = np.tril(L[:, :rank])[np.argsort(order)].T
+    return Gram(large @ back, back.T @ (G - large.T @ large) @ back)

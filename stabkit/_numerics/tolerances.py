@@ -12,6 +12,8 @@ NORM_SHARE = 1 / 8
 # A matrix that is wrong in half its digits, by asymmetry or by a negative eigenvalue,
 # was not made so by rounding.
 NOT_ROUNDING = 1e-8
+# A combination of columns is zero below this share of their size: 100 last digits.
+ZERO_IN_ROWS = 2e-14
 # Below this condition number an ordinary factorisation keeps ten digits.
 WELL_CONDITIONED = 1e6
 # Squares of numbers between these, and long sums of them, stay within float64.

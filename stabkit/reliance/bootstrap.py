@@ -1,28 +1,18 @@
 """A bootstrap interval around the range of reliance."""
 
-import math
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from stabkit._data.arguments import (
-    Seed,
-    as_count,
-    as_generator,
-    as_number,
-    as_probability,
-)
+from stabkit._data.arguments import Seed
 from stabkit._data.groups import Group, read_group
 from stabkit._data.labels import Data, Names
 from stabkit._data.summary import Summary
-from stabkit._numerics.diagnostics import each_warning_once, warn
+from stabkit._numerics.diagnostics import each_warning_once
 from stabkit._numerics.linalg import Array
-from stabkit._numerics.progress import with_progress
-from stabkit.reliance.classes.base import Collinear, ModelClass, as_model_class
-from stabkit.reliance.rashomon import RashomonSet, check_not_empty
-from stabkit.reliance.reference import Reference
+from stabkit.reliance.classes.base import ModelClass
+from stabkit.reliance.pairing import MAX_PAIRS
+from stabkit.reliance.resampling import read_bootstrap
 from stabkit.reliance.scoring import Predictor
-from stabkit.reliance.switching import MAX_PAIRS
+from stabkit.reliance.setting import around_reference
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +43,7 @@ class BootstrapInterval(Summary):
     _digits = 5
 
 
+@each_warning_once()
 def bootstrap_interval(
     model_class: ModelClass,
     X: Data,
@@ -78,6 +69,7 @@ def bootstrap_interval(
 
     A point that falls between two resamples is rounded outwards. The coverage is
     approximate. The other arguments are those of `model_class_reliance`.
+    `RashomonSet.table` gives every group's interval at once, and takes clusters.
 
     Parameters
     ----------
@@ -94,6 +86,7 @@ def bootstrap_interval(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from stabkit import LinearClass, LinearModel
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(200, 2))
@@ -104,47 +97,9 @@ def bootstrap_interval(
     >>> 1 < interval.lower < 3 < interval.upper
     True
     """
-    epsilon = as_number(epsilon, "epsilon", at_least=0)
-    resamples = as_count(resamples, "resamples")
-    tail = (1 - as_probability(level, "level", 0.95)) / 2
-    model_class, generator = as_model_class(model_class), as_generator(rng)
-    reference = Reference(reference, X, y)
-    sample, bounds = reference.sample, np.empty((2, resamples))
-    group, epsilon = read_group(group, sample.columns), epsilon * reference.units
-
-    with each_warning_once():
-        # A fault in the whole sample should not be blamed on a resample.
-        losses = model_class.losses(sample, max_pairs)
-        row_losses = reference.row_losses(losses.least_loss)
-        check_not_empty(losses, float(row_losses.mean()) + epsilon)
-        collinear = Collinear()
-        bar = with_progress(range(resamples), resamples, "resamples", at_once=True)
-        for b in bar if progress else range(resamples):
-            drawn = generator.integers(sample.n, size=sample.n)
-            try:
-                losses = model_class.losses(sample.take(drawn), max_pairs)
-                rashomon = RashomonSet(
-                    losses, float(row_losses[drawn].mean()) + epsilon
-                )
-            except ValueError as error:
-                raise ValueError(f"In resample {b + 1}: {error}") from None
-            bounds[:, b], here = rashomon.bounds(group)
-            collinear |= here
-
-    where = f" in {np.isinf(bounds[1]).sum()} of {resamples} resamples"
-    collinear.warn(sample.columns, where)
-    _warn_if_too_few(resamples, level)
-    lower = float(np.quantile(bounds[0], tail, method="lower"))
-    upper = float(np.quantile(bounds[1], 1 - tail, method="higher"))
-    return BootstrapInterval(sample.columns.named(group), lower, upper, level, *bounds)
-
-
-def _warn_if_too_few(resamples: int, level: float) -> None:
-    """Each tail must expect at least one resample."""
-    # Rounding first stops 1 - 0.9, a hair under 0.1, from asking for one more.
-    needed = math.ceil(round(2 / (1 - level), 3))
-    if resamples < needed:
-        warn(
-            f"{resamples} resamples are too few for level={level:g}, so the interval "
-            f"is too narrow. Pass resamples={needed} or more, or a lower level."
-        )
+    setting = around_reference(model_class, X, y, epsilon, reference, max_pairs)
+    switch = setting.switch(read_group(group, setting.sample.columns))
+    bootstrap = read_bootstrap(setting.rows, resamples, level, None, rng, progress)
+    bounds = bootstrap.bounds(setting, [switch])[:, 0]
+    lower, upper = map(float, bootstrap.interval(bounds))
+    return BootstrapInterval(switch.names, lower, upper, level, *bounds)

@@ -13,11 +13,11 @@ from stabkit._data.summary import Summary
 from stabkit._data.vectors import read_vector
 from stabkit._numerics.diagnostics import each_warning_once
 from stabkit.reliance.classes.base import ModelClass, as_model_class
-from stabkit.reliance.rashomon import RashomonSet
-from stabkit.reliance.reference import Reference
+from stabkit.reliance.ends import Search
+from stabkit.reliance.pairing import MAX_PAIRS
 from stabkit.reliance.results import ClassReliance
 from stabkit.reliance.scoring import Predictor
-from stabkit.reliance.switching import MAX_PAIRS
+from stabkit.reliance.setting import around_reference
 
 # A bound that a row attains exactly may be passed by rounding: by this share for a
 # loss, and by the larger one for features, which a nearly singular K_D has whitened.
@@ -153,19 +153,18 @@ def finite_sample_interval(
     b = as_number(loss_floor, "loss_floor", above=0)
     epsilon = as_number(epsilon, "epsilon", at_least=0)
     delta = as_probability(delta, "delta", 0.05)
-    reference = Reference(reference, X, y)
-    sample, n = reference.sample, reference.sample.n
-    group, epsilon = read_group(group, sample.columns), epsilon * reference.units
+    setting = around_reference(model_class, X, y, epsilon, reference, max_pairs)
+    sample, n, epsilon = setting.sample, setting.sample.n, setting.epsilon
+    switch = setting.switch(read_group(group, sample.columns))
     _check_rows(model_class, sample, y_range, feature_bound)
-    losses = model_class.losses(sample, max_pairs)
-    row_losses = reference.row_losses(losses.least_loss)
+    losses, row_losses = setting.losses, setting.reference_losses
     _check_losses(float(row_losses.max()), B, losses.least_loss, b)
 
     widened = epsilon + 2 * B * math.sqrt(math.log(3 / delta) / (2 * n))
     eta = B * math.sqrt(math.log(6 / delta) / n)
     margin = B / b - (B - eta) / (b + eta / math.sqrt(2))
 
-    ends = RashomonSet(losses, float(row_losses.mean()) + widened).reliance(group)
+    ends = Search(losses, float(row_losses.mean()) + widened).reliance(switch)
     lower, upper = max(0.0, ends.lower.bound - margin), ends.upper.bound + margin
     return FiniteSampleInterval(lower, upper, margin, widened, B, ends)
 

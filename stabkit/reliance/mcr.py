@@ -6,17 +6,20 @@ from typing import Any
 from stabkit._data.arguments import as_number
 from stabkit._data.groups import Group, read_group, read_groups
 from stabkit._data.labels import Data
-from stabkit._data.sample import Sample, read_sample
+from stabkit._numerics.diagnostics import each_warning_once
 from stabkit.reliance.classes.base import ModelClass, as_model_class
 from stabkit.reliance.classes.moments import population_moments
-from stabkit.reliance.rashomon import RashomonSet
-from stabkit.reliance.reference import Reference
+from stabkit.reliance.ends import Search
+from stabkit.reliance.pairing import MAX_PAIRS, Pairing
+from stabkit.reliance.reference import WhenAsked
 from stabkit.reliance.results import ClassReliance
 from stabkit.reliance.scoring import Predictor
-from stabkit.reliance.switching import MAX_PAIRS
+from stabkit.reliance.setting import Setting, read_limit
+from stabkit.reliance.switching import Switch
 from stabkit.reliance.table import RelianceTable
 
 
+@each_warning_once()
 def model_class_reliance(
     model_class: ModelClass,
     X: Data,
@@ -40,7 +43,10 @@ def model_class_reliance(
 
     Here f is any model in the class whose e_orig is at most `max_loss`. The losses are
     those of `model_reliance`, over all pairs of rows. Reliance describes models: it is
-    not a causal effect.
+    not a causal effect. On a 0/1 outcome, the class holds linear probability models.
+
+    This is the source's method. Under a norm limit it can leave a gap between an end's
+    value and its bound, which `rashomon_set` closes.
 
     Parameters
     ----------
@@ -89,14 +95,13 @@ def model_class_reliance(
     >>> round(result.lower.value), round(result.upper.value)
     (1, 7)
     """
-    sample, reference = _read(X, y, reference)
-    group = read_group(group, sample.columns)
-    rashomon = _rashomon_set(
-        model_class, sample, epsilon, max_loss, reference, max_pairs
-    )
-    return rashomon.reliance(group)
+    limit = read_limit(reference, epsilon=epsilon, max_loss=max_loss)
+    setting = Setting(model_class, X, y, limit, reference, max_pairs)
+    switch = setting.switch(read_group(group, setting.sample.columns))
+    return setting.search().reliance(switch)
 
 
+@each_warning_once()
 def reliance_table(
     model_class: ModelClass,
     X: Data,
@@ -111,7 +116,8 @@ def reliance_table(
     r"""The range :math:`[\text{MCR}_-, \text{MCR}_+]` of several groups (chapter 15).
 
     The groups share one Rashomon set, and a linear or ridge class reads the rows once
-    for them all. The other arguments are those of `model_class_reliance`.
+    for them all. The other arguments are those of `model_class_reliance`, and so are
+    the gaps. `rashomon_set` gives a table with none, and with intervals.
 
     Parameters
     ----------
@@ -122,6 +128,7 @@ def reliance_table(
     -------
     RelianceTable
         A mapping from label to `ClassReliance`, shown as a table, with `.plot()`.
+        Its `.to_frame()` measures any `reference` on X, so the table holds on to both.
 
     Examples
     --------
@@ -132,14 +139,21 @@ def reliance_table(
     >>> list(table), table["both"].group
     (['one', 'both'], (0, 1))
     """
-    sample, reference = _read(X, y, reference)
-    groups = read_groups(groups, sample.columns)
-    rashomon = _rashomon_set(
-        model_class, sample, epsilon, max_loss, reference, max_pairs
+    limit = read_limit(reference, epsilon=epsilon, max_loss=max_loss)
+    setting = Setting(model_class, X, y, limit, reference, max_pairs)
+    switches = setting.switches(read_groups(groups, setting.sample.columns))
+    search = setting.search()
+    results, of_best = search.ranges(switches)
+    own = setting.reference and WhenAsked(setting.reference, list(switches.values()))
+    return RelianceTable(
+        results,
+        search.max_loss,
+        search.losses.least_loss,
+        _reference=own or of_best.copy,
     )
-    return rashomon.table(groups)
 
 
+@each_warning_once()
 def population_class_reliance(
     model_class: ModelClass, cov: Data, group: Group, *, epsilon: float
 ) -> ClassReliance:
@@ -173,42 +187,6 @@ def population_class_reliance(
     """
     epsilon = as_number(epsilon, "epsilon", at_least=0)
     losses = as_model_class(model_class).losses_from_moments(population_moments(cov))
-    rashomon = RashomonSet(losses, losses.least_loss + epsilon)
-    return rashomon.reliance(read_group(group, losses.columns))
-
-
-def _read(X: Data, y: Data, model: Predictor) -> tuple[Sample, Reference | None]:
-    if model is None:
-        return read_sample(X, y, min_rows=2), None
-    reference = Reference(model, X, y)
-    return reference.sample, reference
-
-
-def _rashomon_set(
-    model_class: ModelClass,
-    sample: Sample,
-    epsilon: float | None,
-    max_loss: float | None,
-    reference: Reference | None,
-    max_pairs: float,
-) -> RashomonSet:
-    """The good models, under the loss limit in whichever way the caller gave it."""
-    if (epsilon is None) == (max_loss is None):
-        raise ValueError(
-            "Pass exactly one of epsilon, the loss allowed above the reference's, and "
-            "max_loss, the loss limit itself."
-        )
-    if max_loss is None:
-        limit = as_number(epsilon, "epsilon", at_least=0)
-    elif reference is None:
-        limit = as_number(max_loss, "max_loss")
-    else:
-        raise ValueError("reference has no effect with max_loss. Pass epsilon instead.")
-
-    losses = as_model_class(model_class).losses(sample, max_pairs)
-    if reference is not None:
-        limit *= reference.units
-        limit += float(reference.row_losses(losses.least_loss).mean())
-    elif max_loss is None:
-        limit += losses.least_loss
-    return RashomonSet(losses, limit)
+    group = read_group(group, losses.columns)
+    switch = Switch(group, losses.columns.named(group), Pairing(None))
+    return Search(losses, losses.least_loss + epsilon).reliance(switch)

@@ -53,8 +53,8 @@ class End(Summary):
     """One end of the range, with its evidence (chapter 12).
 
     The true end lies between `value` and `bound`. They agree unless a norm limit opens
-    a duality gap. If the end is infinite then so is `bound`, and `model` is only one of
-    the best models.
+    a duality gap, which `rashomon_set` closes. If the end is infinite then so is
+    `bound`, and `model` is only one of the best models.
 
     Attributes
     ----------
@@ -74,7 +74,7 @@ class End(Summary):
         the set holds only best models.
     solves : int
         The QP1QC problems solved for this end: one a step, and under a norm limit one
-        for the best model. The local search that a gap calls for solves none.
+        for the best model, and any that closed a gap.
     """
 
     value: float
@@ -84,18 +84,28 @@ class End(Summary):
     e_switch: float = field(repr=False)
     steps: tuple[SearchStep, ...] = field(repr=False)
     solves: int = field(repr=False)
+    # Whether `rashomon_set` has tried to close any gap.
+    _refined: bool = field(default=False, repr=False, kw_only=True)
     _digits = 7
 
 
 def has_gap(end: End) -> bool:
     """Whether value and bound differ by more than rounding."""
-    return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE)
+    return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE, abs_tol=GAP_SHARE)
+
+
+def advice_on_gaps(ends: list[End]) -> str:
+    """What to do about a gap among these ends, if any is finite."""
+    gaps = [end for end in ends if has_gap(end) and math.isfinite(end.bound)]
+    if not gaps or gaps[0]._refined:
+        return ""
+    return "rashomon_set closes the gap to a bound."
 
 
 def describe(end: End, digits: int = 4) -> str:
     """The value; and the bound too if it differs, with the digits that show how."""
     if math.isinf(end.bound):
-        return "inf"
+        return str(end.bound)
     if not has_gap(end):
         return f"{end.value:.{digits}g}"
     while f"{end.value:.{digits}g}" == f"{end.bound:.{digits}g}":
@@ -131,8 +141,41 @@ class ClassReliance:
     best_model: Model
 
     def __repr__(self) -> str:
+        advice = advice_on_gaps([self.lower, self.upper])
         return (
             f"ClassReliance(group={list(self.group)}, lower={describe(self.lower, 5)}, "
             f"upper={describe(self.upper, 5)}, max_loss={self.max_loss:.5g}, "
             f"least_loss={self.least_loss:.5g})"
+        ) + (advice and f"\n{advice}")
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The range of the reliance on group a, less that on group b (chapter 10).
+
+    Attributes
+    ----------
+    a : tuple
+        The first group's column names, or positions if X had no names.
+    b : tuple
+        The second group's.
+    lower : End
+        The least difference. Its `e_switch` is the difference of the two switched
+        losses, and it lists no `steps`.
+    upper : End
+        The greatest difference.
+    max_loss : float
+        The set holds the models whose e_orig is at most this.
+    """
+
+    a: Names
+    b: Names
+    lower: End
+    upper: End
+    max_loss: float
+
+    def __repr__(self) -> str:
+        return (
+            f"Comparison(a={list(self.a)}, b={list(self.b)}, "
+            f"lower={describe(self.lower, 5)}, upper={describe(self.upper, 5)})"
         )

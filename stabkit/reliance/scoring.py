@@ -11,8 +11,9 @@ from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.table import as_table, codes
 from stabkit._data.vectors import one_column
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import Array, lengths
+from stabkit._numerics.linalg import Array
 from stabkit.models import own_model
+from stabkit.reliance.row_loss import as_loss, log_loss, squared_loss
 
 # A callable, or an object with `.predict`.
 Predictor: TypeAlias = Any
@@ -21,10 +22,11 @@ ROUNDED_SUM = 0.02
 
 
 class Scorer:
-    """Squared error, or a classifier's Brier score with y as places in `classes`."""
+    """A model and a `loss`. For a classifier, y gives places in `classes`."""
 
-    def __init__(self, model: Predictor, name: str) -> None:
-        self.name = name
+    def __init__(self, model: Predictor, name: str, loss: Any = "squared") -> None:
+        self.name, self.loss = name, as_loss(loss)
+        self.squared = self.loss is squared_loss
         self.predict: Any = getattr(model, "predict", model)
         if not callable(self.predict) or isinstance(model, type):
             raise TypeError(
@@ -51,26 +53,23 @@ class Scorer:
 
     def row_losses(self, X: Data, y: Array) -> Array:
         """The loss on each row of X, which the model may overwrite."""
-        return self._errors(X, y) ** 2
+        return self.loss(y, self._predictions(X, len(y)))
 
-    def errors_on(self, X: RawTable, y: Array) -> Array:
-        """The errors on the caller's own rows. Their squares are the losses."""
+    def predictions_on(self, X: RawTable) -> Array:
+        """The predictions for the caller's own rows."""
         if self.own:
-            return y - self.own.predict_table(as_table(X, self.own.input_columns))
-        return self._errors(X.for_model(allow_missing=True).copy(), y)
+            return self.own.predict_table(as_table(X, self.own.input_columns))
+        return self._predictions(X.for_model(allow_missing=True).copy(), X.n)
 
-    def _errors(self, X: Data, y: Array) -> Array:
-        output = self._output(X, len(y))
+    def _predictions(self, X: Data, n: int) -> Array:
+        output = self._output(X, n)
         if self.classes is None:
-            return np.asarray(y - one_column(output).numbers(0))
-        one_hot = np.eye(len(self.classes))
-        if self.probabilities:
-            p = _as_probabilities(output, self.classes)
-        else:
-            p = one_hot[codes(one_column(output), 0, self.classes)]
-        errors = one_hot[y.astype(np.intp)] - p
+            return one_column(output).numbers(0).astype(np.float64)
+        if not self.probabilities:
+            return codes(one_column(output), 0, self.classes).astype(np.float64)
+        p = _as_probabilities(output, self.classes)
         # Two classes err by the same amount. Count one, as for a 0/1 outcome.
-        return errors[:, 1] if len(self.classes) == 2 else lengths(errors.T)
+        return np.array(p[:, 1] if len(self.classes) == 2 else p)
 
     def _output(self, X: Data, n: int) -> RawTable:
         if self.column_order and not isinstance(X, np.ndarray):
@@ -99,6 +98,10 @@ class Scorer:
             "Pass a classifier that has predict_proba; scikit-learn's "
             "CalibratedClassifierCV gives it to any."
         )
+        if self.loss is log_loss:
+            raise ValueError(
+                f"{self.name} gives no probabilities for a log loss. {cure}"
+            )
         if count > 2:
             raise ValueError(
                 f"{self.name} gives no probabilities, and its {count} class labels are "

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from stabkit._data.columns import Columns
 from stabkit._data.sample import Sample
@@ -11,59 +11,46 @@ from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import Array
 from stabkit.models import Model
-from stabkit.reliance.search.quadratics import Quadratics
+from stabkit.reliance.classes.collinear import Collinear
+from stabkit.reliance.search.extremes import LinearFunctions
+from stabkit.reliance.search.quadratics import Quadratics, SumOfSquares
 from stabkit.reliance.switching import Switch
 
 if TYPE_CHECKING:
     from stabkit.reliance.classes.moments import Moments
 
 
-@dataclass(frozen=True)
-class Collinear:
-    """Positions of the columns that tie a group to the rest, exactly or nearly."""
-
-    exactly: frozenset[int] = frozenset()
-    nearly: frozenset[int] = frozenset()
-
-    def __or__(self, other: "Collinear") -> "Collinear":
-        return Collinear(self.exactly | other.exactly, self.nearly | other.nearly)
-
-    def warn(self, columns: Columns, where: str = "") -> None:
-        cure = (
-            "for a group that splits them. Put them in one group, or use a RidgeClass."
-        )
-        if names := list(columns.named(sorted(self.exactly))):
-            warn(f"Columns {names} are collinear{where}, so MCR+ is infinite {cure}")
-        if self.nearly - self.exactly:
-            warn(
-                f"Columns {list(columns.named(sorted(self.nearly)))} are collinear but "
-                f"for their last digits, so MCR+ is huge and arbitrary {cure}"
-            )
+# What a switch costs each model, in any form of which two can be subtracted.
+Cost = TypeVar("Cost")
 
 
 @dataclass(frozen=True, eq=False)
 class GroupLosses:
-    """The search's input for one group, and the way back from its z to a model.
+    """The search's input for one cost, and the way back from its z to a model.
 
     Attributes
     ----------
     quadratics
     model
         Gives the model at z, with a free intercept moved by the second argument.
+    cost_of_best
+        The cost to the class's `best_model`.
     collinear
     """
 
     quadratics: Quadratics
     model: Callable[[Array, float], Model]
+    cost_of_best: float
     collinear: Collinear = Collinear()
 
 
-class ClassLosses(ABC):
-    """What a class learns from the rows once, for every group and loss limit."""
+class ClassLosses(ABC, Generic[Cost]):
+    """What a class learns from the rows once, for every question and loss limit."""
 
     columns: Columns
-    # The number of rows, or None in a population.
-    n: int | None
+    # The loss in the class's own coordinates z, and the z at which it is least.
+    e_orig: SumOfSquares
+    best: Array
     least_loss: float
     # The limit on the squared norm, if there is one.
     r: float | None = None
@@ -72,9 +59,28 @@ class ClassLosses(ABC):
     def best_model(self) -> Model: ...
 
     @abstractmethod
-    def of_group(self, switch: Switch) -> GroupLosses: ...
+    def cost(self, switch: Switch) -> Cost:
+        """e_switch - e_orig, as a function of the model."""
 
-    def warn_if_doubtful(self, quadratics: Quadratics, z: Array) -> None:  # noqa: B027
+    @abstractmethod
+    def for_search(self, cost: Cost) -> GroupLosses:
+        """A cost and the loss, in coordinates that hold every model that matters."""
+
+    @abstractmethod
+    def predictions(self, X: Array) -> LinearFunctions: ...
+
+    def coefficients(self, contrasts: Array) -> LinearFunctions:
+        """The combinations of the columns' coefficients that these rows give."""
+        raise TypeError(
+            "model_class has no coefficient for each column, as only a LinearClass or "
+            "a RidgeClass does. Ask for its predictions or its reliance."
+        )
+
+    @abstractmethod
+    def on(self, sample: Sample) -> "ClassLosses[Cost]":
+        """The same class on a resample, with the work that needs no rows reused."""
+
+    def warn_if_doubtful(self, quadratics: Quadratics, z: Array) -> None:
         """Warn if rounding in the class itself may show in the witness z."""
 
 
@@ -82,10 +88,13 @@ class ModelClass(ABC):
     """A set of models whose two losses are quadratics. It needs only `losses`."""
 
     @abstractmethod
-    def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
-        """Read the rows. A class that must visit the pairs obeys `max_pairs`."""
+    def losses(self, sample: Sample) -> ClassLosses[Any]:
+        """Read the rows, of which none has a weight of 0."""
 
-    def losses_from_moments(self, moments: "Moments") -> ClassLosses:
+    def check_size(self, n: int, max_pairs: float) -> None:  # noqa: B027
+        """Refuse, before any work, a plain switch that would visit too many pairs."""
+
+    def losses_from_moments(self, moments: "Moments") -> ClassLosses[Any]:
         raise TypeError(
             "model_class must be LinearClass() or RidgeClass(...), whose losses depend "
             f"on the covariance alone, not {self!r}."

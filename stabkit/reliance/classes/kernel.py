@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,14 +13,19 @@ from stabkit._data.raw import private_copy, read_raw
 from stabkit._data.sample import Sample
 from stabkit._data.table import Table, read_table
 from stabkit._numerics.dictionary import Whitening
-from stabkit._numerics.linalg import BLOCK_ROWS, Array
-from stabkit._numerics.products import root_of_blocks, whitened_product
+from stabkit._numerics.linalg import BLOCK_ROWS, Array, Mask
+from stabkit._numerics.products import Gram
+from stabkit._numerics.progress import with_progress
 from stabkit.kernels import KernelLike, as_kernel
 from stabkit.models import Model, kernel_model
-from stabkit.reliance.classes.base import ClassLosses, ModelClass, need_feature_bound
-from stabkit.reliance.classes.features import FeatureLosses, mean_squared_error
+from stabkit.reliance.classes.base import ModelClass, need_feature_bound
+from stabkit.reliance.classes.features import FeatureLosses, squared_error
+from stabkit.reliance.pairing import check_pairs
 from stabkit.reliance.search.quadratics import Quadratic, Quadratics
-from stabkit.reliance.switching import Switch, check_pairs
+from stabkit.reliance.switching import Switch
+
+# Before it is known, the least loss is guessed to be this share of y's variance.
+LIKELY_LOSS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +40,9 @@ class KernelClass(ModelClass):
 
         a^\top K_D\, a \le r
 
-    With `RBF`, all n(n - 1) switched pairs cost :math:`O(n R^2)`. Any other kernel
-    visits each pair, so `model_class_reliance` applies its `max_pairs`, and shows
-    its progress if the work is long.
+    With `RBF`, all n(n - 1) switched pairs cost :math:`O(n R^2)`. Any other kernel,
+    and any conditional switch, visits each pair. Then `max_pairs` applies, and long
+    work shows its progress.
 
     Parameters
     ----------
@@ -82,11 +88,14 @@ class KernelClass(ModelClass):
             )
         object.__setattr__(self, "dictionary", private_copy(self.dictionary))
 
-    def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
+    def losses(self, sample: Sample) -> "KernelLosses":
         if as_kernel(self.kernel).factorises:
             return FactorisedLosses(self, sample)
-        check_pairs(sample.n, max_pairs, "Use the RBF kernel or fewer rows")
         return KernelLosses(self, sample)
+
+    def check_size(self, n: int, max_pairs: float) -> None:
+        if not as_kernel(self.kernel).factorises:
+            check_pairs(n, n * (n - 1), max_pairs, KernelLosses.cure)
 
     def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
         """Corollary 13.6. The greatest k(x, x) is always a valid `feature_bound`."""
@@ -104,6 +113,8 @@ class KernelClass(ModelClass):
 class KernelLosses(FeatureLosses):
     """The coefficients are a = basis @ z, so that a'K_D a <= r is the ball z'z <= r."""
 
+    cure = "Use the RBF kernel or fewer rows"
+
     def __init__(self, model_class: KernelClass, sample: Sample) -> None:
         self.given, self.k = model_class.kernel, as_kernel(model_class.kernel)
         dictionary = read_raw(model_class.dictionary, "dictionary")
@@ -112,7 +123,7 @@ class KernelLosses(FeatureLosses):
         self.whitening = Whitening(self.k.gram, self.D)
         super().__init__(
             replace(sample, table=table),
-            lambda X: self.k.checked(X, self.D),
+            partial(self.k.checked, B=self.D),
             self.whitening.basis,
             float(model_class.max_squared_norm),
             float(model_class.offset),
@@ -135,7 +146,7 @@ class KernelLosses(FeatureLosses):
         self.whitening.warn_of_few_digits(
             lambda u: quadratics.reliance(u @ self.axes),
             self.axes @ z,
-            self.e_orig_diagonal.scales.max() ** 2 / self.e_orig_diagonal(z),
+            self.e_orig.scales.max() ** 2 / self.e_orig(z),
         )
 
 
@@ -146,43 +157,54 @@ class FactorisedLosses(KernelLosses):
     (A'A) * (C'C) and K'y is (A'1) * (C'y).
     """
 
-    def fit(self, basis: Array) -> None:
+    cure = "Use fewer rows, or switch without conditional or lopsided weights"
+
+    def fit(self, w: Array | None) -> None:
         # Whitening K'K is quicker than whitening K, if it loses no digit that matters.
-        if self.whitening.well_conditioned:
-            blocks = self.table.blocks(BLOCK_ROWS)
-            K_orig = ((self.features(X), self.y[i]) for i, X in blocks)
-            self.minimise(mean_squared_error(K_orig).along(basis), basis)
-            if self.whitening.can_square_first(self.r, self.least_loss):
-                return
-        super().fit(basis)
-
-    def e_switch(self, switch: Switch) -> Quadratic:
-        A = self._factor(switch, np.ones_like(self.y), borrowed=True)
-        C = self._factor(switch, self.y, borrowed=False)
-        if self.whitening.can_square_first(self.r, self.least_loss):
-            of_A, of_C = mean_squared_error(A), mean_squared_error(C)
-            e_all = Quadratic(of_A.Q * of_C.Q, of_A.q * of_C.q, of_C.c).along(
-                self.basis
+        safe = partial(self.whitening.safe_to_square, self.r)
+        if self.whitening.well_conditioned and safe(LIKELY_LOSS * self.y.var()) >= 1:
+            e_orig = squared_error(
+                (self.features(X), self.y[i], 1 / len(self.y) if w is None else w[i])
+                for i, X in self.table.blocks(BLOCK_ROWS)
             )
-        else:
-            e_all = self._without_squaring(A, C)
-        e_switch: Quadratic = switch.without_own_rows(e_all, self.e_orig)
-        return e_switch
+            self.minimise(e_orig.along(self.given_basis))
+            if safe(self.least_loss) >= 1:
+                return
+        super().fit(w)
 
-    def _factor(
-        self, switch: Switch, target: Array, borrowed: bool
-    ) -> Iterator[tuple[Array, Array]]:
-        blocks = switch.kernel_factors(self.k, self.table, self.D, borrowed=borrowed)
-        return ((K, target[i]) for i, K in blocks)
+    def cost(self, switch: Switch, among: Mask | None = None) -> Quadratic:
+        if switch.conditional:
+            return super().cost(switch)  # Its rows mix i and j in the same columns.
+        strata, visit = switch.pairing.for_shortcut()
+        cost = super().cost(switch, visit) if visit.any() else 0 * self.e_orig_in_full
+        for stratum in with_progress(strata, len(strata), "strata"):
+            table, y, p = (
+                self.table.subset(stratum.rows),
+                self.y[stratum.rows],
+                stratum.p,
+            )
+            e_orig = self.e_orig_in_full
+            if len(y) < len(self.y):
+                e_orig = self.own_loss(table, y, p, self.basis)
 
-    def _without_squaring(
-        self, A: Iterator[tuple[Array, Array]], C: Iterator[tuple[Array, Array]]
-    ) -> Quadratic:
-        """The same from square roots of the Gram matrices of (A, 1) and (C, y)."""
-        R_A, R_C = (
-            root_of_blocks(map(np.column_stack, blocks)) / math.sqrt(len(self.y))
-            for blocks in (A, C)
-        )
-        Q = whitened_product(R_A[:, :-1], R_C[:, :-1], self.basis)
-        q = (R_A[:, -1] @ R_A[:, :-1]) * (R_C[:, -1] @ R_C[:, :-1])
-        return Quadratic(Q, q @ self.basis, self.e_orig.c)
+            A, A_1 = self._sums(switch, table, np.ones_like(y), p, borrowed=True)
+            C, C_y = self._sums(switch, table, y, p, borrowed=False)
+            Q, q = A.whitened_product(C, self.basis), (A_1 * C_y) @ self.basis
+            cost += stratum.factor * (Quadratic(Q, q, e_orig.c) - e_orig)
+        return cost
+
+    def _sums(
+        self, switch: Switch, table: Table, target: Array, p: Array, borrowed: bool
+    ) -> tuple[Gram, Array]:
+        """A'A and A'target, or the same of C, with the rows weighted by p."""
+        products = np.zeros(len(self.D))
+
+        def weighted_blocks() -> Iterator[Array]:
+            for i, A in switch.kernel_factors(self.k, table, self.D, borrowed=borrowed):
+                products[:] += (p[i] * target[i]) @ A
+                A *= np.sqrt(p[i, None])
+                yield A
+
+        side = table.inside(switch.group) == borrowed
+        safe = self.whitening.safe_to_square(self.r, self.least_loss)
+        return self.whitening.gram_of(weighted_blocks(), side, safe), products

@@ -8,17 +8,14 @@ from stabkit._data.arguments import as_flag
 from stabkit._data.sample import Sample
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.least_squares import LeastSquares, clearly_interpolates
+from stabkit._numerics.linalg import Array
 from stabkit.models import LinearModel
-from stabkit.reliance.classes.base import (
-    ClassLosses,
-    Collinear,
-    GroupLosses,
-    ModelClass,
-    unbounded,
-)
-from stabkit.reliance.classes.moments import Moments, sample_moments
+from stabkit.reliance.classes.base import GroupLosses, ModelClass, unbounded
+from stabkit.reliance.classes.collinear import without_free_moves
+from stabkit.reliance.classes.linear_cost import LinearCost
+from stabkit.reliance.classes.moments import MomentLosses, Moments, sample_moments
+from stabkit.reliance.search.extremes import LinearFunctions
 from stabkit.reliance.search.quadratics import Affine, Quadratics, SumOfSquares
-from stabkit.reliance.switching import Switch
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ class LinearClass(ModelClass):
     def __post_init__(self) -> None:
         as_flag(self.intercept, "intercept")
 
-    def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
+    def losses(self, sample: Sample) -> "LinearLosses":
         n, d = sample.n, sample.columns.width
         if d >= n and clearly_interpolates(sample.X, sample.y, self.intercept):
             raise ValueError(
@@ -60,25 +57,26 @@ class LinearClass(ModelClass):
             )
         return self.losses_from_moments(sample_moments(sample))
 
-    def losses_from_moments(self, moments: Moments) -> ClassLosses:
+    def losses_from_moments(self, moments: Moments) -> "LinearLosses":
         return LinearLosses(moments, self.intercept)
 
     def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
         raise unbounded("has no norm limit")
 
 
-class LinearLosses(ClassLosses):
+class LinearLosses(MomentLosses):
     """Least squares, and coordinates z around it in which e_orig grows by z'z."""
 
     def __init__(self, moments: Moments, intercept: bool) -> None:
-        self.moments, self.intercept = moments, intercept
-        self.columns, self.n = moments.columns, moments.n
+        super().__init__(moments, intercept)
         zero, doubtful = moments.resolutions
         X, y = moments.design(intercept)
-        self.fit = fit = LeastSquares(X, y, moments.X, moments.sizes()[:-1], zero)
-        self.least_loss = fit.loss
+        self.fit = fit = LeastSquares(X, moments.sizes[:-1], zero)
+        self.w, self.least_loss = Affine(fit.solve(y), fit.whiten), fit.loss(y)
+        self.best = np.zeros(len(fit.kept))
+        self.e_orig = SumOfSquares(self.best + 1, self.best, self.least_loss)
 
-        moments.check_least_loss(fit.loss, fit.w)
+        moments.check_least_loss(self.least_loss, self.w.a)
         if thin := set(self.columns.owners[fit.kept[fit.pivots < doubtful]]):
             warn(
                 f"Columns {list(self.columns.named(sorted(thin)))} differ from a "
@@ -86,26 +84,27 @@ class LinearLosses(ClassLosses):
                 "the range is doubtful. Drop or centre them, or use a RidgeClass."
             )
 
+    def on(self, sample: Sample) -> "LinearLosses":
+        return LinearClass(self.intercept).losses(sample)
+
     def best_model(self) -> LinearModel:
-        return self.moments.model(self.fit.w, self.intercept)
+        return self.model(self.w.a)
 
-    def of_group(self, switch: Switch) -> GroupLosses:
-        inside = self.moments.inside(switch)
-        around = self.fit.coordinates(inside)
-        w, residual = Affine(around.w, around.W), Affine(around.r, around.R)
-
-        # Proposition 9.2. As u plus the residual, v = y - X2 w2 cancels less.
-        u = self.moments.X[:, inside] @ w[inside]
-        cost = switch.linear_cost(u, u + residual)
-
-        origin, owners = np.zeros(w.A.shape[1]), self.columns.owners
-        e_orig = SumOfSquares(origin + 1, origin, self.least_loss)
-        infinite = bool(around.collinear.any())
-        return GroupLosses(
-            Quadratics(e_orig, cost, None, origin, self.intercept, infinite),
-            lambda z, shift: self.moments.model(w(z), self.intercept, shift),
-            Collinear(
-                frozenset(owners[around.collinear]),
-                frozenset(owners[around.nearly_collinear]),
-            ),
+    def for_search(self, cost: LinearCost) -> GroupLosses:
+        w, infinite, collinear = without_free_moves(
+            self.w, cost, self.fit, self.columns
         )
+        # z matters only where it moves u or v: two directions for each column switched.
+        basis = np.linalg.qr((np.vstack([cost.U, cost.V]) @ w.A).T)[0]
+        w, origin = Affine(w.a, w.A @ basis), np.zeros(basis.shape[1])
+        e_orig = SumOfSquares(origin + 1, origin, self.least_loss)
+        return GroupLosses(
+            Quadratics(e_orig, cost(w), None, origin, self.intercept, infinite),
+            lambda z, shift: self.model(w(z), shift),
+            float(cost(self.w.a)),
+            collinear,
+        )
+
+    def combinations(self, A: Array, offset: float, shift: float) -> LinearFunctions:
+        values = Affine(offset + A @ self.w.a, A @ self.w.A)
+        return LinearFunctions(values, shift, self.fit.unseen(A, shift).astype(float))

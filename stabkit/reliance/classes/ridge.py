@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.sparse import identity
 
 from stabkit._data.arguments import as_flag, as_number
 from stabkit._data.columns import Columns
@@ -13,19 +15,19 @@ from stabkit._data.sample import Sample
 from stabkit._data.table import Table
 from stabkit._data.vectors import read_symmetric
 from stabkit._numerics.least_squares import principal_axes
-from stabkit._numerics.linalg import Array, check_positive_definite
+from stabkit._numerics.linalg import Array, check_positive_definite, complement, lengths
 from stabkit.models import LinearModel
 from stabkit.reliance.classes.base import (
-    ClassLosses,
     GroupLosses,
     ModelClass,
     need_feature_bound,
     unbounded,
 )
-from stabkit.reliance.classes.moments import Moments, sample_moments
+from stabkit.reliance.classes.linear_cost import LinearCost
+from stabkit.reliance.classes.moments import MomentLosses, Moments, sample_moments
+from stabkit.reliance.search.extremes import LinearFunctions
 from stabkit.reliance.search.qp1qc import ball_basis, minimise_diagonal
 from stabkit.reliance.search.quadratics import Affine, Quadratics, SumOfSquares
-from stabkit.reliance.switching import Switch
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ class RidgeClass(ModelClass):
     .. math:: f(x) = w_0 + x^\top w, \qquad w^\top M w \le r
 
     The limit keeps the range finite when columns are collinear. It depends on the
-    columns' units, so standardise them or put their scales into M.
+    columns' units, so standardise them or put their scales into M. There may be far
+    more columns than rows: with no `penalty`, the work then grows only as d.
 
     Parameters
     ----------
@@ -68,10 +71,10 @@ class RidgeClass(ModelClass):
             check_positive_definite(M, "penalty")
             object.__setattr__(self, "penalty", private_copy(self.penalty))
 
-    def losses(self, sample: Sample, max_pairs: float) -> ClassLosses:
+    def losses(self, sample: Sample) -> "RidgeLosses":
         return self.losses_from_moments(sample_moments(sample))
 
-    def losses_from_moments(self, moments: Moments) -> ClassLosses:
+    def losses_from_moments(self, moments: Moments) -> "RidgeLosses":
         basis, r = self._basis(moments.columns), float(self.max_squared_norm)
         return RidgeLosses(moments, basis, r, self.intercept)
 
@@ -84,48 +87,64 @@ class RidgeClass(ModelClass):
         return 0.0, math.sqrt(feature_bound * self.max_squared_norm)
 
     def ball_features(self, table: Table) -> Array:
-        return table.values @ self._basis(table.columns)
+        return np.asarray(table.values @ self._basis(table.columns))
 
-    def _basis(self, columns: Columns) -> Array:
+    def _basis(self, columns: Columns) -> Any:
         if self.penalty is None:
-            return np.eye(columns.width)
+            return identity(
+                columns.width, format="csr"
+            )  # d by d may not fit in memory.
         M = read_symmetric(self.penalty, "penalty").ordered(columns)
         return ball_basis(M, "penalty")
 
 
-class RidgeLosses(ClassLosses):
-    """The weights are w = basis @ z, so that the limit is the ball z'z <= r."""
+class RidgeLosses(MomentLosses):
+    """The weights are w = basis @ axes @ z, so that the limit is the ball z'z <= r.
 
-    def __init__(
-        self, moments: Moments, basis: Array, r: float, intercept: bool
-    ) -> None:
-        self.moments, self.r, self.intercept = moments, r, intercept
-        self.columns, self.n = moments.columns, moments.n
+    With more columns than rows, the axes span only what the rows can see.
+    """
+
+    r: float
+
+    def __init__(self, moments: Moments, basis: Any, r: float, intercept: bool) -> None:
+        super().__init__(moments, intercept)
+        self.basis, self.r = basis, r
         X, y = moments.design(intercept)
-        self.e_orig, axes, self.best = best_in_ball(
+        self.e_orig, self.axes, self.best = best_in_ball(
             X @ basis, y, r, moments.resolutions[0]
         )
-        self.w = Affine(np.zeros(len(basis)), basis @ axes)
+        self.wide = self.axes.shape[1] < len(self.axes)
+        self.w = Affine(np.zeros(len(self.axes)), basis @ self.axes)
         self.least_loss = self.e_orig(self.best)
         moments.check_least_loss(self.least_loss, self.w(self.best))
 
-    def model(self, z: Array, shift: float = 0.0) -> LinearModel:
-        return self.moments.model(self.w(z), self.intercept, shift)
+    def on(self, sample: Sample) -> "RidgeLosses":
+        return RidgeLosses(sample_moments(sample), self.basis, self.r, self.intercept)
 
     def best_model(self) -> LinearModel:
-        return self.model(self.best)
+        return self.model(self.w(self.best))
 
-    def of_group(self, switch: Switch) -> GroupLosses:
-        X, y, w = self.moments.X, self.moments.y, self.w
-        inside = self.moments.inside(switch)
+    def for_search(self, cost: LinearCost) -> GroupLosses:
+        w, e_orig, best = self.w, self.e_orig, self.best
+        if self.wide:
+            # A switch makes new rows, which see further directions that add no loss.
+            further = complement(self.axes, (cost.U @ self.basis).T)
+            w = Affine(w.a, np.hstack([w.A, self.basis @ further]))
+            scales, targets, best = (
+                np.pad(vector, (0, further.shape[1]))
+                for vector in (e_orig.scales, e_orig.targets, best)
+            )
+            e_orig = SumOfSquares(scales, targets, e_orig.constant)
+        return GroupLosses(
+            Quadratics(e_orig, cost(w), self.r, best, self.intercept),
+            lambda z, shift: self.model(w(z), shift),
+            float(cost(w(best))),
+        )
 
-        # Proposition 9.2.
-        u = X[:, inside] @ w[inside]
-        v = y - X[:, ~inside] @ w[~inside]
-        cost = switch.linear_cost(u, v)
-
-        quadratics = Quadratics(self.e_orig, cost, self.r, self.best, self.intercept)
-        return GroupLosses(quadratics, self.model)
+    def combinations(self, A: Array, offset: float, shift: float) -> LinearFunctions:
+        seen = A @ self.w.A
+        unseen = lengths((A @ self.basis - seen @ self.axes.T).T) if self.wide else 0.0
+        return LinearFunctions(Affine(np.full(len(A), offset), seen), shift, unseen)
 
 
 def best_in_ball(

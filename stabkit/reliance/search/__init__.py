@@ -2,5 +2,6 @@
 
 It knows nothing of columns or kernels. `quadratics` is its input, `qp1qc` takes one
 step, and `dual` is the search itself, among the `good_models`. `aiming` and `witness`
-only make it quicker, and find a better model across a duality gap.
+only make it quicker, and find a better model across a duality gap, which `gap` then
+closes. `extremes` finds the range of a linear function, which needs no search.
 """

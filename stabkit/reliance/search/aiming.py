@@ -23,7 +23,7 @@ SHRINKING = 0.6
 
 def precision(good: GoodModels, witness: Point, ruler: Ruler) -> float:
     """How near a slope must be to the floor."""
-    return AGREEMENT * good.reliance_at(good.slope(witness)) + ROUNDING_PER_G * ruler.g
+    return AGREEMENT * good.size(witness) + ROUNDING_PER_G * ruler.g
 
 
 def next_g(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.tolerances import EPS
 from stabkit.reliance.search.aiming import next_g, precision
-from stabkit.reliance.search.good_models import UPPER, GoodModels, Point, Ruler
+from stabkit.reliance.search.good_models import GoodModels, Point, Ruler
 from stabkit.reliance.search.witness import among_best_models, local_search
 
 # Far more than any problem has needed. The bound holds wherever the search stops.
@@ -31,7 +31,7 @@ class Found:
 
 def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
     """The least slope. `cross_gap` seeks a better witness, and never a better floor."""
-    if good.sign == UPPER and good.quadratics.unbounded:
+    if good.sign in good.quadratics.unbounded:
         return Found(good.best, -math.inf, [], 0)
     if good.spare <= LAST_DIGIT * good.max_loss or good.quadratics.r == 0:
         witness, solves = among_best_models(good)
@@ -62,7 +62,7 @@ def find_end(good: GoodModels, *, cross_gap: bool = True) -> Found:
 
 def _checked(floor: float, good: GoodModels, witness: Point) -> float:
     slope = good.slope(witness)
-    if floor - slope > CONTRADICTION * good.reliance_at(slope):
+    if floor - slope > CONTRADICTION * good.size(witness):
         warn(
             "Rounding has put a model beyond the search's bound, so this end is "
             "doubtful. Standardise the columns, or use a smaller norm limit."

@@ -8,6 +8,7 @@ Lemma 12.3 at the other.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +16,14 @@ import numpy as np
 from stabkit._numerics.linalg import Array
 from stabkit._numerics.tolerances import EPS
 from stabkit.reliance.search.qp1qc import minimise_in_ball
-from stabkit.reliance.search.quadratics import Quadratics
+from stabkit.reliance.search.quadratics import Quadratic, Quadratics
 
-LOWER, UPPER = 1, -1
 # Less spare loss than this share is rounding, and is not spent on the intercept.
 NO_SPARE_LOSS = 1e-9
 # Past this ratio of a squared prediction to the loss, a fast QP1QC loses five digits.
 UNEVEN = 1e5
+# Precision is relative to the reliance, or to this if the reliance is nearer to 0.
+NEAR_ZERO = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +65,26 @@ class GoodModels:
 
     def lay_ruler(self, g: float) -> Ruler:
         """h(g), the least cost + g e_orig in the class, by one QP1QC."""
-        e_orig, cost = self.quadratics.e_orig, self.quadratics.cost
-        r = self.quadratics.r
-        Q = self.sign * cost.Q + g * np.diag(e_orig.scales**2)
-        q = self.sign * cost.q + g * e_orig.scales * e_orig.targets
-        if r is None:
+        if self.quadratics.r is None:
             # Theorem 12.7: the good models are a ball. Its multiplier turns the ruler.
-            z, m = minimise_in_ball(Q, q, self.spare)
+            z, m = minimise_in_ball(*self._mix(g), self.spare)
             return Ruler(g + m, self.point(z))
-        uneven = e_orig.scales.max() ** 2 * r > UNEVEN * self.best.e_orig
-        return Ruler(g, self.point(minimise_in_ball(Q, q, r, uneven=uneven)[0]))
+        return Ruler(g, self.minimiser(g))
+
+    def minimiser(self, g: float, extras: Sequence[Quadratic] = ()) -> Point:
+        """The model of least cost + g e_orig + `extras`, under the norm limit."""
+        (Q, q), r = self._mix(g), self.quadratics.r or 0.0
+        for extra in extras:
+            Q, q = Q + extra.Q, q + extra.q
+        uneven = (
+            self.quadratics.e_orig.scales.max() ** 2 * r > UNEVEN * self.best.e_orig
+        )
+        return self.point(minimise_in_ball(Q, q, r, uneven=uneven)[0])
+
+    def _mix(self, g: float) -> tuple[Array, Array]:
+        e_orig, cost = self.quadratics.e_orig, self.quadratics.cost
+        Q = self.sign * cost.Q + g * np.diag(e_orig.scales**2)
+        return Q, self.sign * cost.q + g * e_orig.scales * e_orig.targets
 
     def passes(self, ruler: Ruler) -> bool:
         return ruler.h >= 0 and ruler.contact in self
@@ -97,6 +109,9 @@ class GoodModels:
 
     def slope(self, point: Point) -> float:
         return point.cost / self.loss_after_shift(point)
+
+    def size(self, point: Point) -> float:
+        return max(abs(self.reliance_at(self.slope(point))), NEAR_ZERO)
 
     def reliance_at(self, slope: float) -> float:
         return 1 + self.sign * slope

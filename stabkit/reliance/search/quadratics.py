@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from stabkit._numerics.linalg import Array, Mask
 
+# The two ends of a range, as the signs that turn each into a minimum.
+LOWER, UPPER = 1, -1
+
 
 @dataclass(eq=False)
 class Quadratic:
@@ -99,7 +102,8 @@ class Quadratics:
     Attributes
     ----------
     e_orig, cost
-        The loss, and what switching adds to it: e_switch - e_orig.
+        The loss, and what switching adds to it: e_switch - e_orig. To compare two
+        groups, the cost is the difference of theirs.
     r
         The class is z'z <= r. With None there is no limit, and e_orig grows by z'z.
     best
@@ -107,7 +111,7 @@ class Quadratics:
     free_intercept
         Whether a model may also add any amount to e_orig, at no change in the cost.
     unbounded
-        Whether the class has further directions, in which only the cost grows.
+        The ends that are infinite, through further directions that add no loss.
     """
 
     e_orig: SumOfSquares
@@ -115,7 +119,7 @@ class Quadratics:
     r: float | None
     best: Array
     free_intercept: bool = False
-    unbounded: bool = False
+    unbounded: frozenset[int] = frozenset()
 
     def reliance(self, z: Array) -> float:
         return 1 + self.cost(z) / self.e_orig(z)

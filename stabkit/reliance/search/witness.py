@@ -38,7 +38,7 @@ def local_search(good: GoodModels, start: Point) -> Point:
         return start
     # In these units the good models are about 1 wide in every direction.
     unit: Array = 1 / np.sqrt(e_orig.scales**2 / good.spare + 1 / r)
-    size = good.reliance_at(good.slope(good.last_towards(start, good.best)))
+    size = good.size(good.last_towards(start, good.best))
 
     def slope(u: Array) -> tuple[float, Array]:
         point = good.point(start.z + unit * u)

@@ -64,7 +64,8 @@ def test_one_dummy_of_a_full_set_is_infinite_if_something_supplies_the_sum(inter
     if not intercept:
         unbeaten(LinearClass(False), X, y, [0], epsilon=0.1)
         X = np.column_stack([X, np.ones(30)])
-    with pytest.warns(NumericalWarning, match=r"\[0, 1, 2\] are collinear"):
+    blamed = "0, 1, 2" if intercept else "0, 1, 2, 6"
+    with pytest.warns(NumericalWarning, match=rf"\[{blamed}\] are collinear"):
         result = model_class_reliance(LinearClass(intercept), X, y, 0, epsilon=0.1)
     assert result.upper.bound == np.inf
     check_witnesses(result, LinearClass(intercept), X, y, [0])
