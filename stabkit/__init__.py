@@ -35,6 +35,7 @@ from stabkit.stability.spectra import (
     kernel_spectrum,
     marchenko_pastur,
 )
+from stabkit.stability.tuning import Tuning, tune
 
 __version__ = "0.1.0"
 
@@ -68,6 +69,7 @@ __all__ = [
     "RidgeClass",
     "SearchStep",
     "StabilityBounds",
+    "Tuning",
     "bootstrap_interval",
     "finite_sample_interval",
     "fit_kernel",
@@ -85,4 +87,5 @@ __all__ = [
     "reliance_table",
     "solve_qp1qc",
     "stability_bounds",
+    "tune",
 ]

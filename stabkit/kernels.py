@@ -85,13 +85,20 @@ class Kernel(ABC):
         check_symmetric(K, "The matrix kernel(X, X)", KERNEL_CURE)
         return (K + K.T) / 2
 
-    def on(self, X: Array, max_rows: float) -> KernelMatrix:
+    def on(
+        self,
+        X: Array,
+        max_rows: float,
+        weights: Array | None = None,
+        intercept: bool = False,
+    ) -> KernelMatrix:
         """K for these rows, held as features if they cost about as little as K."""
         n, m = len(X), self.feature_count(X.shape[1])
         use_features = self.linear or m <= max(2 * n, FEW_FEATURES)
         self.check_size(X, use_features, max_rows)
         F = self.features(X) if use_features else None
-        return KernelMatrix(X, self.gram, F, self.semidefinite, self.definite)
+        facts = self.semidefinite, self.definite
+        return KernelMatrix(X, self.gram, F, *facts, weights, intercept)
 
     def check_size(
         self, X: Array, use_features: bool, max_rows: float, name: str = "X"

@@ -69,6 +69,11 @@ class Model(ABC):
             self._set(_fitted_to=columns)
         return self
 
+    def with_intercept(self, intercept: float) -> Self:
+        """This new model, told its intercept."""
+        self._set(intercept=intercept)
+        return self
+
     def _set(self, **attributes: Any) -> None:
         # Models are frozen, except while they are being made.
         vars(self).update(attributes)

@@ -68,6 +68,11 @@ class RawTable(ABC):
     def copy(self) -> Data:
         """The rows for somebody else's model, which may overwrite them."""
 
+    @property
+    @abstractmethod
+    def native(self) -> Data:
+        """The table itself, in the caller's own library."""
+
     @abstractmethod
     def take(self, rows: Positions) -> "RawTable":
         """A copy of these rows."""
@@ -146,6 +151,10 @@ class RawArray(RawTable):
     def copy(self) -> Data:
         return self.array.astype(np.float64)
 
+    @property
+    def native(self) -> Data:
+        return self.array
+
     def take(self, rows: Positions) -> RawTable:
         index = None if self.index is None else self.index[rows]
         return RawArray(self.array[rows], self.name, index)
@@ -217,6 +226,10 @@ class RawFrame(RawTable):
     def copy(self) -> Data:
         assert self.frame is not None
         return self.frame.clone().to_native()
+
+    @property
+    def native(self) -> Data:
+        return self.data.to_native()
 
     def take(self, rows: Positions) -> RawTable:
         index = None if self.index is None else self.index[rows]

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._data.labels import Data, Names, indexes_agree, row_index
+from stabkit._data.labels import (
+    Data,
+    Labelled,
+    Names,
+    indexes_agree,
+    labelled,
+    row_index,
+)
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.vectors import one_column
 from stabkit._numerics.linalg import Array, Positions
@@ -38,6 +45,13 @@ class Rows:
             return None
         weights = self.weights[self.kept] / self.weights.max()
         return np.asarray(weights / weights.sum())
+
+    def labelled(self, values: Array) -> Labelled:
+        """One number for each kept row, among zeros for the rest, under any index."""
+        if len(values) < self.n:
+            values, of_kept = np.zeros(self.n), values
+            values[self.kept] = of_kept
+        return labelled(values, self.index)
 
     def read_labels(self, data: Data, name: str) -> tuple[Positions, Names]:
         """Each kept row's place among the distinct labels, and those labels.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Labelled, Names, labelled
+from stabkit._data.labels import Data, Names
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.rows import Rows, read_rows
 from stabkit._data.table import Table, as_table, codes
@@ -38,12 +38,10 @@ class Sample:
     def columns(self) -> Columns:
         return self.table.columns
 
-    def by_row(self, values: Array) -> Labelled:
-        """One number for each row, under the rows' labels if they have any."""
-        return labelled(values, self.rows.index)
-
-    def kept(self) -> "Sample":
-        """The rows of positive weight, as if they had come alone, in fresh memory."""
+    def kept(self, *, copy: bool = True) -> "Sample":
+        """The rows of positive weight, as if they had come alone."""
+        if not copy and self.rows.count == self.n:
+            return self
         assert self.raw is not None
         kept, weights = self.rows.kept, self.rows.weights
         raw = self.raw.take(kept)

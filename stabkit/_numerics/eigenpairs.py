@@ -1,7 +1,7 @@
 """The eigenpairs of a kernel matrix, and how far rounding may have moved them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import norm
@@ -29,6 +29,9 @@ class Eigenpairs:
     rank
         How many eigenvalues stand clear of rounding. Any others are lost: they
         should be positive, but their size is unknown.
+    free
+        The unit vector that an intercept fits, as a column; or no column. It is as if
+        its eigenvalue were infinite.
     features, directions
         F and V, when K = F F' was factored as F = U diag(values)^(1/2) V'.
     """
@@ -38,6 +41,7 @@ class Eigenpairs:
     value_errors: Array
     vector_errors: Array
     rank: int
+    free: Array
     features: Array | None = None
     directions: Array | None = None
 
@@ -47,7 +51,7 @@ class Eigenpairs:
 
     @property
     def singular(self) -> bool:
-        return len(self.values) < len(self.vectors)
+        return len(self.values) + len(self.free.T) < len(self.vectors)
 
     def inverse(self, ridge: float) -> Array:
         """The eigenvalues of G, the pseudoinverse of K + ridge I, along U."""
@@ -59,20 +63,20 @@ class Eigenpairs:
     def resolved(self) -> "Eigenpairs":
         """These eigenpairs with every lost eigenvalue taken to be zero."""
         kept = slice(self.rank)
-        return Eigenpairs(
-            self.vectors[:, kept],
-            self.values[kept],
-            self.value_errors[kept],
-            self.vector_errors[kept],
-            self.rank,
-            self.features,
-            None if self.directions is None else self.directions[:, kept],
+        return replace(
+            self,
+            vectors=self.vectors[:, kept],
+            values=self.values[kept],
+            value_errors=self.value_errors[kept],
+            vector_errors=self.vector_errors[kept],
+            directions=None if self.directions is None else self.directions[:, kept],
         )
 
     def project_out(self, columns: Array) -> Array:
-        """Apply P = I - U U', twice, so that a small result is still accurate."""
+        """Apply P = I - U U' - free free', twice, to keep a small result's digits."""
         for _ in range(2):
             columns = columns - self.vectors @ (self.vectors.T @ columns)
+            columns -= self.free @ (self.free.T @ columns)
         return columns
 
     def projection_errors(self, ridge: float) -> Array:

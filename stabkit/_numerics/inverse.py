@@ -1,25 +1,15 @@
-"""G, the inverse of K + ridge I, as leave-one-out needs it: by two routes."""
+"""G, the inverse of K + ridge I, as leave-one-out needs it; and the sure route."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy.linalg import norm
-from scipy.linalg.blas import dsymv, dtrmv
-from scipy.linalg.lapack import dlange, dlauum, dpotrf, dtrtri
 
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import Array, Mask
-from stabkit._numerics.tolerances import (
-    EPS,
-    NORM_SHARE,
-    NOT_ROUNDING,
-    TOLERANCE,
-    rounding_level,
-)
+from stabkit._numerics.linalg import BLOCK_ROWS, Array, Mask, slices
+from stabkit._numerics.tolerances import EPS, NORM_SHARE, TOLERANCE, rounding_level
 
-# The fast route squares G's entries, so it needs K's size well inside float64's range.
-SAFE_SIZES = 1e-100, 1e100
 # Below this, 1 - leverage has lost three digits to cancellation.
 NEAR_LEVERAGE_ONE = 1e-3
 # A row of P that is taken for zero is doubtful if it could be longer than this, or if
@@ -47,91 +37,33 @@ class Inverse(ABC):
         """The square root of (G K G)_ii, which itself may underflow."""
 
     @abstractmethod
-    def diagonal_of_KG(self) -> Array:
-        """The leverages."""
+    def diagonal_of_H(self) -> Array:
+        """The leverages, where the hat matrix H is I - ridge G."""
 
     @abstractmethod
-    def warn_if_doubtful(self, y: Array) -> None: ...
+    def one_less_H(self) -> Array:
+        """1 - H_ii, with its digits intact: exactly 0 for a row of leverage 1."""
 
+    @abstractmethod
+    def diagonal_of_HH(self) -> Array: ...
 
-def factor(K: KernelMatrix, ridge: float) -> Inverse:
-    """G by Cholesky if that is clearly accurate, and otherwise by eigenpairs."""
-    if K.features is None:
-        try:
-            return CholeskyInverse(K, ridge)
-        except np.linalg.LinAlgError:
-            pass
-    return SpectralInverse(K, ridge)
-
-
-class CholeskyInverse(Inverse):
-    """G = W'W, where W inverts the Cholesky factor. Raises if it may lose digits."""
-
-    def __init__(self, K: KernelMatrix, ridge: float) -> None:
-        # K is symmetric, and its transpose is laid out as LAPACK can overwrite it.
-        A, n = K.gram(K.X).T, len(K.X)
-        size = dlange("1", A)
-        _require(SAFE_SIZES[0] < size < SAFE_SIZES[1])
-        _require(ridge * EPS <= TOLERANCE * size)
-        if ridge and not K.semidefinite:
-            # A ridge can hide an indefinite K.
-            margin = NOT_ROUNDING * A.diagonal().max()
-            _require(not dpotrf(A + margin * np.eye(n), lower=True)[1])
-        A[np.diag_indices(n)] += ridge
-        L, failed = dpotrf(A, lower=True, overwrite_a=True)
-        _require(not failed)
-        W = dtrtri(L, lower=True, overwrite_c=True)[0]
-        G_ii, noise = np.einsum("ij,ij->j", W, W), EPS * (size + ridge)
-        # Both the trace of G and 1 / ridge are at least its largest eigenvalue.
-        _require(noise <= TOLERANCE * max(1 / G_ii.sum(), ridge))
-        GKG_ii = G_ii
-        if ridge:
-            # G K G = G - ridge G G, and dlauum gives the lower triangle of G.
-            G = dlauum(W, lower=True, overwrite_c=True)[0]
-            GG_ii = np.einsum("ij,ij->j", G, G) + np.einsum("ij,ij->i", G, G) - G_ii**2
-            GKG_ii = G_ii - ridge * GG_ii
-            _require(bool(np.all(noise * GG_ii <= TOLERANCE * GKG_ii)))
-        # To save memory, G has taken the place of W if there is a ridge.
-        self.triangle, self.ridge = W, ridge
-        self.G_ii: Array = G_ii
-        self.GKG_ii: Array = GKG_ii
-
-    def solve(self, y: Array) -> Array:
-        # Not G @ y, which would wake numpy's threads to compete with scipy's.
-        if self.ridge:
-            return np.asarray(dsymv(1.0, self.triangle, y, lower=True))
-        W = self.triangle
-        return np.asarray(dtrmv(W, dtrmv(W, y, lower=True), lower=True, trans=1))
-
-    def diagonal(self) -> Array:
-        return self.G_ii
-
-    def root_diagonal_of_GKG(self) -> Array:
-        return np.sqrt(self.GKG_ii)
-
-    def diagonal_of_KG(self) -> Array:
-        return 1 - self.ridge * self.G_ii
-
-    def warn_if_doubtful(self, y: Array) -> None:
-        """This route is taken only where there is no doubt."""
-
-
-def _require(safe: bool) -> None:
-    if not safe:
-        raise np.linalg.LinAlgError("The Cholesky route may lose digits.")
+    def warn_if_doubtful(self, y: Array) -> None:  # noqa: B027
+        """Only a route that may lose digits need say anything."""
 
 
 class SpectralInverse(Inverse):
-    """G = U diag(inverse) U' + P / ridge, where P = I - U U'."""
+    """G = U diag(inverse) U' + P / ridge, where P = I - U U' - free free'."""
 
     def __init__(self, K: KernelMatrix, ridge: float) -> None:
-        self.all_pairs, self.ridge = K.eigenpairs(), ridge
+        self.all_pairs, self.ridge = K.eigenpairs, ridge
         self.pairs = pairs = self.all_pairs if ridge else self.all_pairs.resolved()
         self.features = K.X if K.features is None else K.features
         self.U, self.inverse = pairs.vectors, pairs.inverse(ridge)
         self.squares, n = self.U**2, len(self.U)
 
-        self.P_ii = 1 - self.squares.sum(axis=1) if pairs.singular else np.zeros(n)
+        self.free_ii, self.P_ii = (pairs.free**2).sum(axis=1), np.zeros(n)
+        if pairs.singular:
+            self.P_ii = 1 - self.squares.sum(axis=1) - self.free_ii
         # Near leverage 1 that subtraction cancels, so measure P e_i itself. Leverages
         # sum to the rank, so these columns take little more room than U does.
         self.near = np.flatnonzero(pairs.singular & (self.P_ii < NEAR_LEVERAGE_ONE))
@@ -147,9 +79,24 @@ class SpectralInverse(Inverse):
         return np.where(self.grows, self.ridge * along_U + along_P, along_U)
 
     def solve(self, y: Array) -> Array:
+        return self._combine(self.U @ (self.inverse * (y @ self.U)), self._P(y))
+
+    def _P(self, y: Array) -> Array:
         P_y = self.pairs.outside_range(y, self.ridge)
         P_y[self.near] = P_y @ self.P_near
-        return self._combine(self.U @ (self.inverse * (y @ self.U)), P_y)
+        return P_y
+
+    def sums_of_squared_residuals(self, y: Array, ridges: Array) -> Array:
+        """The sum of (`solve` / `diagonal`)², at each ridge from this one's up."""
+        inverses = np.column_stack([self.pairs.inverse(ridge) for ridge in ridges])
+        along, sums = inverses * (y @ self.U)[:, None], np.zeros(len(ridges))
+        P_y, P_ii = self._P(y) * self.grows, self.P_ii * self.grows
+        for i in slices(len(y), BLOCK_ROWS):
+            scale = np.where(self.grows[i, None], ridges, 1.0)
+            G_y = scale * (self.U[i] @ along) + P_y[i, None]
+            G_ii = scale * (self.squares[i] @ inverses) + P_ii[i, None]
+            sums += ((G_y / G_ii) ** 2).sum(axis=0)
+        return sums
 
     def diagonal(self) -> Array:
         return self._combine(self.squares @ self.inverse, self.P_ii)
@@ -159,11 +106,23 @@ class SpectralInverse(Inverse):
         unit = roots.max(initial=0.0) or 1.0
         return np.asarray(unit * np.sqrt(self.squares @ (roots / unit) ** 2))
 
-    def diagonal_of_KG(self) -> Array:
-        return self.squares @ (self.pairs.values * self.inverse)
+    def diagonal_of_H(self) -> Array:
+        return np.asarray(
+            self.squares @ (self.pairs.values * self.inverse) + self.free_ii
+        )
+
+    def one_less_H(self) -> Array:
+        return self.diagonal() * np.where(self.grows, 1.0, self.ridge)
+
+    def diagonal_of_HH(self) -> Array:
+        shrinkage = self.pairs.values * self.inverse
+        return np.asarray(self.squares @ shrinkage**2 + self.free_ii)
 
     def warn_if_doubtful(self, y: Array) -> None:
-        if self.all_pairs.warn_if_doubtful(self.ridge, self._worst_error()):
+        self.warn_of_residuals(y, self._worst_error())
+
+    def warn_of_residuals(self, y: Array, error: float | None = None) -> None:
+        if self.all_pairs.warn_if_doubtful(self.ridge, error):
             return
         if (doubtful := self._doubtful_rows(y)).any():
             warn(

@@ -1,23 +1,31 @@
 """A sample's kernel matrix, and the most accurate route to its eigenpairs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import norm
 
 from stabkit._numerics.eigenpairs import Eigenpairs
-from stabkit._numerics.linalg import Array, kernel_eigh
+from stabkit._numerics.intercept import Beside
+from stabkit._numerics.linalg import Array, Positions, kernel_eigh, slices
 from stabkit._numerics.svd import eigenpairs_from_features
 from stabkit._numerics.tolerances import WELL_CONDITIONED, rounding_level
 
 # Rows count as well separated once they are this many times too far apart for their
 # closeness to explain a missing eigenvalue.
 SEPARATED = 100
+SMALL_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
 class KernelMatrix:
     """K for the rows of X. It is formed only when no better route is open.
+
+    Weights and an intercept leave a problem of the same form. With s the roots of the
+    weights, K becomes P diag(s) K diag(s) P and y becomes P (s * y), where P is
+    I - ss' / s's if there is an intercept, and I if not.
 
     Attributes
     ----------
@@ -28,6 +36,9 @@ class KernelMatrix:
         F with K = F F', if the kernel has few enough features.
     semidefinite, definite
         What has been proved of K on distinct rows, and so needs no check.
+    weights
+        Positive, or None for weights of 1.
+    intercept
     """
 
     X: Array
@@ -35,50 +46,114 @@ class KernelMatrix:
     features: Array | None
     semidefinite: bool
     definite: bool
+    weights: Array | None = None
+    intercept: bool = False
 
+    @cached_property
+    def s(self) -> Array:
+        return np.ones(len(self.X)) if self.weights is None else np.sqrt(self.weights)
+
+    def scaled(self, values: Array) -> Array:
+        """P (s * values), for y or for a matrix of features."""
+        if self.intercept:
+            # Measuring from one row keeps timestamps' digits, and a constant's zeros.
+            values = values - values[self.s.argmax()]
+            values -= self.s**2 @ values / (self.s @ self.s)
+        return values if self.weights is None else (values.T * self.s).T
+
+    def diagonal(self) -> Array:
+        return diagonal(self.gram, self.X)
+
+    def formed(self) -> Array:
+        """diag(s) K diag(s), as an array that may be overwritten."""
+        K = self.gram(self.X)
+        if self.weights is not None:
+            K *= self.s
+            K *= self.s[:, None]
+        return K
+
+    def merged(self) -> tuple["KernelMatrix", Positions, Array]:
+        """K with each set of repeated rows as one row of their total weight.
+
+        That removes their zero eigenvalues without any rounding. Also returns where
+        each row went, and the root of its share of the weight there.
+        """
+        rows = np.add(self.X, 0.0, order="C")  # -0.0 becomes 0.0, bytes and all.
+        as_bytes = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
+        _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+        if len(first) == len(rows):
+            return self, np.arange(len(rows)), np.ones(len(rows))
+        places = np.argsort(np.argsort(first))[copy_of]
+        weights = np.bincount(places, self.s**2).astype(np.float64)
+        K = replace(self, X=rows[np.sort(first)], weights=weights)
+        return K, places, self.s / K.s[places]
+
+    @cached_property
     def eigenpairs(self) -> Eigenpairs:
         if self.features is not None:
-            return eigenpairs_from_features(self.features)
-        # Merging exact repeats removes their zero eigenvalues without any rounding.
-        _, first, copy_of, counts = np.unique(
-            self.X, axis=0, return_index=True, return_inverse=True, return_counts=True
+            return self._from_features(self.scaled(self.features))
+        K, places, shares = self.merged()
+        pairs = K._from_distinct_rows()
+        if K is self:
+            return pairs
+        vectors, free = (
+            M[places] * shares[:, None] for M in (pairs.vectors, pairs.free)
         )
-        order = np.argsort(first)
-        rows, roots = self.X[first[order]], np.sqrt(counts[order])
-        K = self.gram(rows)
-        # So does setting aside the rows that the kernel sends to zero.
-        live = K.any(axis=1)
-        if not live.any():
+        return replace(pairs, vectors=vectors, free=free)
+
+    def _from_features(self, F: Array) -> Eigenpairs:
+        if not self.intercept:
+            return eigenpairs_from_features(F)
+        beside = Beside(self.s)
+        pairs = eigenpairs_from_features(beside.coordinates(F))
+        vectors, free = beside.vectors(pairs.vectors), beside.unit[:, None]
+        return replace(pairs, vectors=vectors, free=free, features=F)
+
+    def _from_distinct_rows(self) -> Eigenpairs:
+        K, beside = self.formed(), Beside(self.s)
+        if self.intercept:
+            # What is taken out still leaves its rounding behind.
+            size, live = float(norm(K.ravel())), np.ones(len(K), dtype=bool)
+            C = beside.coordinates(beside.coordinates(K).T)
+        else:
+            # Setting aside the rows that the kernel sends to zero needs no rounding.
+            size, live = 0.0, np.asarray(K.any(axis=1))
+            K = C = K if live.all() else K[np.ix_(live, live)]
+        free = beside.unit[:, None][:, : int(self.intercept)]
+        if not (C.size and K.any()):
             empty = np.zeros(0)
-            return Eigenpairs(np.zeros((len(self.X), 0)), empty, empty, empty, rank=0)
-        if not live.all():
-            rows, roots, K = rows[live], roots[live], K[np.ix_(live, live)]
-        values, live_vectors, noise = kernel_eigh(K * roots * roots[:, None], "X")
-        vectors = np.zeros((len(first), len(K)))
-        vectors[live] = live_vectors / roots[:, None]
+            return Eigenpairs(free[:, :0], empty, empty, empty, 0, free)
 
-        floor = max(rounding_level(len(K)) * values[0], 2 * noise)
+        values, vectors, noise = kernel_eigh(C, "X", size)
+        floor = max(rounding_level(len(K)) * max(values[0], size), 2 * noise)
         rank, angles = int((values > floor).sum()), np.zeros_like(values)
-        may_be_singular = rank < len(K) and not self.definite
-        if may_be_singular and _truly_singular(rows, K, values[:rank], floor):
-            values, vectors = values[:rank], vectors[:, :rank]
-            angles = noise / values
-        return Eigenpairs(
-            vectors[np.argsort(order)[copy_of.ravel()]],
-            np.maximum(values, 0.0),
-            np.full_like(values, noise),
-            angles,
-            rank,
-        )
+        if 0 < rank < len(C) and not self.definite:
+            s, expected = self.s[live], rank + self.intercept
+            lightest = K * np.outer(s.min() / s, s.min() / s)
+            condition = max(values[0], size) / values[rank - 1]
+            if _truly_singular(self.X[live], lightest, expected, condition, floor):
+                values, vectors = values[:rank], vectors[:, :rank]
+                angles = noise / values
+
+        U = np.zeros((len(live), len(values)))
+        U[live] = beside.vectors(vectors) if self.intercept else vectors
+        errors = np.full_like(values, noise)
+        return Eigenpairs(U, np.maximum(values, 0.0), errors, angles, rank, free)
 
 
-def _truly_singular(X: Array, K: Array, values: Array, floor: float) -> bool:
+def diagonal(gram: Callable[[Array], Array], X: Array) -> Array:
+    """k(x, x) for each row, with only small blocks of K formed."""
+    return np.concatenate([gram(X[i]).diagonal() for i in slices(len(X), SMALL_BLOCK)])
+
+
+def _truly_singular(
+    X: Array, K: Array, rank: int, condition: float, floor: float
+) -> bool:
     """Whether K, on distinct rows, is singular by nature and not by rounding.
 
     Rounding hides an eigenvalue in three ways: the spectrum fades away gradually,
     X has a direction too faint to survive squaring, or rows nearly coincide.
     """
-    condition = values[0] / values[-1]
     inputs = eigenpairs_from_features(X)
     if (
         condition > WELL_CONDITIONED
@@ -89,4 +164,4 @@ def _truly_singular(X: Array, K: Array, values: Array, floor: float) -> bool:
     # More well-separated rows than the rank must be dependent in their own right.
     diagonal, close = K.diagonal(), SEPARATED * floor * condition
     twins = np.tril(diagonal + diagonal[:, None] - 2 * K <= close, -1).any(axis=1)
-    return int((~twins & (diagonal > close)).sum()) > len(values)
+    return int((~twins & (diagonal > close)).sum()) > rank

@@ -53,10 +53,13 @@ def check_positive_definite(M: Array, name: str) -> None:
         )
 
 
-def kernel_eigh(K: Array, name: str) -> tuple[Array, Array, float]:
-    """K's eigenvalues, largest first; its eigenvectors; and the eigenvalues' error."""
+def kernel_eigh(K: Array, name: str, size: float = 0.0) -> tuple[Array, Array, float]:
+    """K's eigenvalues, largest first; its eigenvectors; and the eigenvalues' error.
+
+    `size` is that of any larger matrix from which K was computed.
+    """
     values, vectors = np.linalg.eigh(K)
-    least, largest = float(values[0]), float(values[-1])
+    least, largest = float(values[0]), max(float(values[-1]), size)
     if least < -NOT_ROUNDING * largest:
         raise ValueError(
             f"The kernel matrix of {name} is not positive semidefinite: its "

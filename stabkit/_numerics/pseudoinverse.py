@@ -19,7 +19,7 @@ class Pseudoinverse:
     """G = U diag(1 / (values + ridge)) U' + P / ridge, where P = I - U U'."""
 
     def __init__(self, K: KernelMatrix, ridge: float = 0.0) -> None:
-        self.pairs, self.ridge = K.eigenpairs(), ridge
+        self.pairs, self.ridge = K.eigenpairs, ridge
         self.rank = self.pairs.rank
         self.condition_number = self.pairs.condition_number(ridge)
         self.warned = False
@@ -85,8 +85,10 @@ class Pseudoinverse:
     def _error(self, y: Array) -> float:
         """The relative error to expect in a fit's coefficients, weights and norm."""
         pairs, ridge = self.pairs, self.ridge
-        if not (pairs.rank and y.any()):
+        if not y.any():
             return 0.0
+        if not pairs.rank:
+            return pairs.error(ridge)
         y = y / norm(y)
         inverse, roots = pairs.inverse(ridge), np.sqrt(pairs.values)
         along = self._along_vectors(y)

@@ -28,7 +28,8 @@ def eigenpairs_from_features(features: Array) -> Eigenpairs:
         U[rows], V[columns] = left, right
     check_scale(*s[:rank])
     angles = error / np.maximum(s, error)
-    return Eigenpairs(U, s**2, error * (2 * s + error), angles, rank, features, V)
+    errors = error * (2 * s + error)
+    return Eigenpairs(U, s**2, errors, angles, rank, U[:, :0], features, V)
 
 
 def _svd(F: Array) -> tuple[Array, Array, Array, Array, int]:

@@ -72,7 +72,7 @@ def stability_bounds(
     True
     """
     sample, k = read_sample(X, y), as_kernel(kernel)
-    spectrum = k.on(sample.X, max_rows).eigenpairs()
+    spectrum = k.on(sample.X, max_rows).eigenpairs
     spectrum.warn_if_doubtful()
     valid = not spectrum.resolved().outside_range(sample.y).any()
     if not spectrum.rank:

@@ -1,15 +1,24 @@
 """All n leave-one-out fits from one factorisation."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from stabkit._data.arguments import as_number
-from stabkit._data.labels import Data, Labelled
-from stabkit._data.sample import read_sample
+from stabkit._data.labels import Data, Labelled, as_frame, labelled, row_index
+from stabkit._data.sample import Sample, read_sample
 from stabkit._data.summary import Summary
-from stabkit._numerics.inverse import factor
-from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
+from stabkit._numerics.cholesky import factor
+from stabkit._numerics.diagnostics import each_warning_once
+from stabkit._numerics.inverse import Inverse
+from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.linalg import Array
+from stabkit.kernels import MAX_ROWS, KernelLike
+from stabkit.stability.fit import fit_matrix, kernel_matrix
+
+# Scaling by the root of a weight below this share of the greatest costs four digits.
+LIGHT = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,17 +34,46 @@ class LeaveOneOut(Summary):
     distances : array or Series
         :math:`\|f_S - f_{S_i}\|_H`, how far the fit moves without row i.
     mse : float
-        The leave-one-out error: the mean of :math:`r_i^2`.
+        The leave-one-out error: the mean of :math:`r_i^2`, with any weights.
     cv_loo : float
         `mse`, less the mean squared training error.
+    leverage : array or Series
+        :math:`H_{ii}`, where the hat matrix H takes y to the fitted values: how far a
+        row pulls its own fitted value.
+    cooks_distance : array or Series
+        How far all the fitted values move without row i, in units of the noise. It is
+        NaN where it is undefined: for an interpolant, or a row of leverage 1.
     """
 
     residuals: Labelled = field(repr=False)
     distances: Labelled = field(repr=False)
     mse: float
     cv_loo: float
+    leverage: Labelled = field(default=None, repr=False, kw_only=True)
+    cooks_distance: Labelled = field(default=None, repr=False, kw_only=True)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame, with a row for each row of X.
+
+        Its columns are ``residuals``, ``distances``, ``leverage`` and
+        ``cooks_distance``.
+        """
+        names = "residuals", "distances", "leverage", "cooks_distance"
+        columns = {name: getattr(self, name) for name in names}
+        return as_frame(columns, row_index(self.residuals))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw residuals against leverage, on `ax` or on new axes, and return the axes.
+
+        The three rows of greatest Cook's distance are named. For an interpolant, the
+        `distances` take the place of both. This needs the ``notebook`` extra.
+        """
+        from stabkit.notebook.fits import plot_influence
+
+        return plot_influence(self, ax)
 
 
+@each_warning_once()
 def leave_one_out(
     X: Data,
     y: Data,
@@ -43,6 +81,8 @@ def leave_one_out(
     *,
     ridge: float = 0.0,
     max_rows: float = MAX_ROWS,
+    intercept: bool = False,
+    sample_weight: Data = None,
 ) -> LeaveOneOut:
     r"""Remove each row in turn, at the cost of one fit (chapters 4 to 6).
 
@@ -57,11 +97,19 @@ def leave_one_out(
         \|f_S - f_{S_i}\|_H = |r_i| \sqrt{(G K G)_{ii}}
 
     For a singular K and no ridge, the answer is the limit as the ridge falls to 0.
+    Cook's distance is the textbook one for least squares. For any fit, with p the
+    trace of H and :math:`s^2` the weighted sum of squared errors over n - p, it is
+
+    .. math::
+
+        D_i = \frac{r_i^2 \sum_j w_j H_{ji}^2}{p\, s^2}
 
     Parameters
     ----------
-    X, y, kernel, ridge, max_rows
-        As for `fit_kernel`. The ridge stays the same when a row is removed.
+    X, y, kernel, ridge, max_rows, intercept, sample_weight
+        As for `fit_kernel`. The ridge stays the same when a row is removed, and the
+        intercept is fitted afresh. A row of weight 0 has its ordinary residual, and
+        0 for the rest; n counts the other rows.
 
     Returns
     -------
@@ -81,20 +129,59 @@ def leave_one_out(
     >>> loo.residuals.round(6), loo.distances.round(6)
     (array([-1.,  1.]), array([0.5, 0.5]))
     """
-    sample, ridge = read_sample(X, y, min_rows=2), as_number(ridge, "ridge", at_least=0)
-    X, y = sample.X, sample.y
+    given = read_sample(X, y, sample_weight, min_rows=2)
+    sample, rows, ridge = given, given.rows, as_number(ridge, "ridge", at_least=0)
+    if rows.weights is not None:
+        sample = given.reweighted(rows.kept, rows.weights[rows.kept])
+    # Row i of K and of y is scaled by s_i, the root of its weight, and so r_i is too.
+    K = kernel_matrix(sample, kernel, intercept, max_rows)
+    y, total_weight = K.scaled(sample.y), K.s @ K.s
 
     # Theorem 6.1. For a singular K, `solve` and `diagonal` scale their rows alike, so
     # that the ratio has the limit of Proposition 6.5.
-    K = as_kernel(kernel).on(X, max_rows)
     G = factor(K, ridge)
-    residuals = G.solve(y) / G.diagonal()
-    distances = abs(residuals) * G.root_diagonal_of_GKG()
+    r = G.solve(y) / G.diagonal()
+    distances = abs(r) * G.root_diagonal_of_GKG()
     G.warn_if_doubtful(y)
 
     # Row i's training error is (1 - h_i) r_i, where h_i is its leverage.
-    h = G.diagonal_of_KG()
-    mse, cv_loo = np.mean(residuals**2), np.mean(residuals**2 * h * (2 - h))
+    h = G.diagonal_of_H()
     return LeaveOneOut(
-        sample.by_row(residuals), sample.by_row(distances), float(mse), float(cv_loo)
+        labelled(_unscaled(r, h, K, given, sample, kernel, ridge), rows.index),
+        rows.labelled(distances),
+        mse=float(r @ r / total_weight),
+        cv_loo=float(r**2 @ (h * (2 - h)) / total_weight),
+        leverage=rows.labelled(h),
+        cooks_distance=rows.labelled(_cooks_distance(G, r)),
     )
+
+
+def _cooks_distance(G: Inverse, r: Array) -> Array:
+    free, p = G.one_less_H(), G.diagonal_of_H().sum()
+    with np.errstate(all="ignore"):
+        r = r / np.abs(r).max()  # Its units cancel, and might overflow.
+        s_squared = np.sum((free * r) ** 2) / free.sum()
+        D = r**2 * G.diagonal_of_HH() / (p * s_squared)
+    return np.where((free > 0) & np.isfinite(D), D, np.nan)
+
+
+def _unscaled(
+    r: Array,
+    h: Array,
+    K: KernelMatrix,
+    given: Sample,
+    kept: Sample,
+    kernel: KernelLike,
+    ridge: float,
+) -> Array:
+    """Every row's residual. A row of little or no weight needs the fit's prediction."""
+    rows, w = given.rows, given.rows.weights
+    if w is None:
+        return r
+    residuals, leverage = np.zeros((2, given.n))
+    residuals[rows.kept], leverage[rows.kept] = r / K.s, h
+    if len(light := np.flatnonzero((w < LIGHT * w.max()) & (leverage < 0.5))):
+        f = fit_matrix(K, kept, kernel, ridge, rows)._model
+        errors = given.y[light] - f.predict_table(given.table.subset(light))
+        residuals[light] = errors / (1 - leverage[light])
+    return residuals

@@ -64,7 +64,7 @@ def kernel_spectrum(
     (array([4., 1., 0.]), 2, 4.0)
     """
     X = read_table(X).values
-    spectrum = as_kernel(kernel).on(X, max_rows).eigenpairs()
+    spectrum = as_kernel(kernel).on(X, max_rows).eigenpairs
     spectrum.warn_if_doubtful()
     eigenvalues = np.pad(spectrum.values[: spectrum.rank], (0, len(X) - spectrum.rank))
     return KernelSpectrum(eigenvalues, spectrum.rank, spectrum.condition_number())

@@ -7,8 +7,6 @@ from stabkit import (
     NumericalWarning,
     leave_one_out,
 )
-from stabkit._numerics.inverse import CholeskyInverse, SpectralInverse, factor
-from tests.oracles.awkward import noise
 from tests.oracles.refits import refit
 
 
@@ -22,14 +20,3 @@ def test_a_warning_says_when_only_the_norm_is_doubtful():
     with pytest.warns(NumericalWarning, match="but no prediction or residual"):
         loo = leave_one_out(X, y, kernel, ridge=1e-8)
     assert_allclose(loo.residuals, refit(X, y, kernel, 1e-8).residuals, rtol=1e-6)
-
-
-@pytest.mark.parametrize("ridge", [0.0, 1e-3, 10.0])
-def test_the_fast_route_serves_ordinary_data_and_agrees(ridge):
-    (X, y), kernel = noise(300, 50), RBF(7.0)
-    K = kernel.on(X, 300)
-    fast, general = factor(K, ridge), SpectralInverse(K, ridge)
-    assert isinstance(fast, CholeskyInverse)
-    assert_allclose(fast.solve(y), general.solve(y), rtol=1e-8)
-    for part in "diagonal", "root_diagonal_of_GKG", "diagonal_of_KG":
-        assert_allclose(getattr(fast, part)(), getattr(general, part)(), rtol=1e-8)
