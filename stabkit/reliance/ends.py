@@ -88,7 +88,7 @@ class Search:
 
     def _end(self, problem: GroupLosses, sign: int) -> End:
         good = GoodModels(problem.quadratics, self.max_loss, sign)
-        found = find_end(good, cross_gap=not self.close_gaps)
+        found = find_end(good)
         if self.close_gaps:
             found = close_gap(good, found)
         witness, e_orig = found.witness, good.loss_after_shift(found.witness)

@@ -40,7 +40,9 @@ def written_out(X, group, w=None, within=None, conditional=False):
 def reliance(predict, X, y, group, w=None, loss=lambda y, f: (y - f) ** 2, **options):
     i, rows, weight = written_out(X, group, w, **options)
     own = loss(y, predict(X))
-    return 1 + weight @ (loss(y[i], predict(rows)) - own[i]) / np.average(own, weights=w)
+    return 1 + weight @ (loss(y[i], predict(rows)) - own[i]) / np.average(
+        own, weights=w
+    )
 
 
 class Searches:
@@ -84,7 +86,10 @@ class Searches:
                 1 - 1e-10 - self.loss(b)[0] / self.max_loss,
                 1 - 1e-10 - b @ self.M @ b / self.r,
             ],
-            "jac": lambda b: [-self.loss(b)[1] / self.max_loss, -2 * self.M @ b / self.r],
+            "jac": lambda b: [
+                -self.loss(b)[1] / self.max_loss,
+                -2 * self.M @ b / self.r,
+            ],
         }
         rng, found = np.random.default_rng(0), []
         for sign in (1, -1) * starts:

@@ -18,7 +18,7 @@ from stabkit._numerics.linalg import Array
 from stabkit.reliance.search.dual import Found
 from stabkit.reliance.search.extremes import LinearFunctions, extremes
 from stabkit.reliance.search.good_models import GoodModels, Point
-from stabkit.reliance.search.quadratics import Affine, Quadratic
+from stabkit.reliance.search.quadratics import Affine
 
 # The gap counts as closed at this share of the reliance.
 CLOSED = 2e-7
@@ -28,9 +28,12 @@ MAX_STEPS = 600
 LARGEST_MULTIPLIER = 1e4
 # The linear programme must be more exact than the gap that is left.
 EXACTLY = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-# A slab is split again if the lottery is spread across it by this share of its longest
-# axis. The cut leaves at least the second share of the slab on each side.
-SAME_DIRECTION, THINNEST_SIDE = 0.7, 0.05
+# A slab is cut again until the lottery's spread across it falls below this share of its
+# longest axis. In a symmetric problem that axis may only run around a ring of equally
+# good models, where cutting gains nothing.
+SAME_DIRECTION = 1e-3
+# A cut leaves at least this share of the slab on each side.
+THINNEST_SIDE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +44,11 @@ class Slab:
     a: float
     b: float
 
-    def limit(self) -> Quadratic:
-        """(v'z - a)(v'z - b), scaled to be -1 in the middle of the slab."""
-        v, half = self.v[None], (self.b - self.a) / 2
-        above, below = (Affine(np.array([-end]), v) for end in (self.a, self.b))
-        return (1 / half * above) @ (1 / half * below)
+    @property
+    def place(self) -> Affine:
+        """u, which runs from -1 to 1 across the slab. So its limit is u² - 1 <= 0."""
+        middle, half = (self.a + self.b) / 2, (self.b - self.a) / 2
+        return Affine(np.array([-middle / half]), self.v[None] / half)
 
     def cut(self, z: Array) -> tuple["Slab", "Slab"]:
         edge = THINNEST_SIDE * (self.b - self.a)
@@ -71,7 +74,7 @@ def close_gap(good: GoodModels, found: Found) -> Found:
         t = good.slope(witness) - margin
         if piece.floor >= t:
             break
-        relaxation = Relaxation(good, piece.slabs, t, good.size(witness))
+        relaxation = Relaxation(good, piece.slabs, t, witness)
         if (best := relaxation.best_lottery(met)) is None:
             break
         lottery, multipliers, excess = best
@@ -80,7 +83,9 @@ def close_gap(good: GoodModels, found: Found) -> Found:
         Z = np.array([point.z for point in met])
         mean = good.last_towards(good.point(lottery @ Z), good.best)
         witness = min(witness, mean, key=good.slope)
-        if excess > CLOSED / 2 or good.slope(mean) < t + margin / 2:
+        # Any good model would exceed 0 by twice this, unless it is a better witness.
+        enough = margin * good.best.e_orig / 2
+        if excess > enough or good.slope(mean) < t + margin / 2:
             contact, floor = relaxation.bound(multipliers)
             piece.floor, solves = max(piece.floor, floor), solves + 1
             met.append(contact)
@@ -97,27 +102,31 @@ def close_gap(good: GoodModels, found: Found) -> Found:
 class Relaxation:
     """The least cost - t e_orig in a piece, if its limits need hold only on average."""
 
-    def __init__(self, good: GoodModels, slabs: list[Slab], t: float, size: float):
-        self.good, self.t, self.unit = good, t, size * good.max_loss
-        self.limits = [slab.limit() for slab in slabs]
+    def __init__(self, good: GoodModels, slabs: list[Slab], t: float, witness: Point):
+        self.good, self.t = good, t
+        self.unit = good.size(witness) * good.loss_after_shift(witness)
+        self.places = [slab.place for slab in slabs]
         # A free intercept lowers a positive slope, by spending all the spare loss.
         self.spends = good.quadratics.free_intercept and t > 0
 
-    def _terms(self, point: Point) -> list[float]:
-        """The objective at a model, and then by how much it breaks each limit."""
-        good = self.good
-        loss = good.max_loss if self.spends else point.e_orig
-        return [
-            (point.cost - self.t * loss) / self.unit,
-            (point.e_orig - good.max_loss) / good.spare,
-            *(limit(point.z) for limit in self.limits),
-        ]
+    def _terms(self, points: list[Point]) -> Array:
+        """A row for each model: its objective, and by how much it breaks each limit."""
+        good, Z = self.good, np.array([point.z for point in points])
+        e_orig, cost = np.array([(point.e_orig, point.cost) for point in points]).T
+        return np.column_stack(
+            [
+                (cost - self.t * (good.max_loss if self.spends else e_orig))
+                / self.unit,
+                (e_orig - good.max_loss) / good.spare,
+                *((u.a + Z @ u.A.T) ** 2 - 1 for u in self.places),
+            ]
+        )
 
     def best_lottery(self, met: list[Point]) -> tuple[Array, Array, float] | None:
         """Among the models met: the lottery, its multipliers, and its objective."""
         from scipy.optimize import linprog  # Slow to import, and seldom needed.
 
-        terms = np.array([self._terms(point) for point in met])
+        terms = self._terms(met)
         count = terms.shape[1] - 1
         # Maximise h, subject to h <= objective + multipliers'limits at each model.
         result = linprog(
@@ -130,15 +139,16 @@ class Relaxation:
         if not result.success:
             return None
         lottery = np.maximum(-result.ineqlin.marginals, 0)
-        return lottery / lottery.sum(), np.maximum(result.x[1:], 0), result.x[0]
+        h, multipliers = self.unit * result.x[0], np.maximum(result.x[1:], 0)
+        return lottery / lottery.sum(), multipliers, h
 
     def bound(self, multipliers: Array) -> tuple[Point, float]:
         """The minimiser for these multipliers, and the floor that it proves."""
         good, (on_loss, *on_slabs) = self.good, multipliers * self.unit
         g = on_loss / good.spare - (0 if self.spends else self.t)
-        slabs = [m * limit for m, limit in zip(on_slabs, self.limits, strict=True)]
+        slabs = [m * (u @ u) for m, u in zip(on_slabs, self.places, strict=True)]
         contact = good.minimiser(g, slabs)
-        h = self.unit * float(np.append(1, multipliers) @ self._terms(contact))
+        h = self.unit * float(np.append(1, multipliers) @ self._terms([contact])[0])
         return contact, self.t + h / (good.max_loss if h >= 0 else good.best.e_orig)
 
 
