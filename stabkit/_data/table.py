@@ -12,11 +12,20 @@ from stabkit._data.columns import Columns
 from stabkit._data.labels import Data, Names
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import Array, Mask, Positions, slices
+from stabkit._numerics.linalg import (
+    BLOCK_ROWS,
+    Array,
+    Mask,
+    Positions,
+    distinct_rows,
+    slices,
+)
 
 # Joining columns costs a call for each, so up to this many blocks are joined at once,
 # but never more than one part in this many of the rows.
 JOINED_BLOCKS = 16
+# Above this share of distinct rows, merging the repeats saves less than it costs.
+MOSTLY_DISTINCT = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +68,15 @@ class Table:
     def inside(self, group: list[int]) -> Mask:
         """The columns of numbers that came from these columns of the caller's."""
         return np.isin(self.sources, group)
+
+    def repeats(self, side: Mask) -> tuple[Positions, Positions] | None:
+        """`distinct_rows` on some columns, if a glance shows that many rows repeat."""
+        if not side.any():
+            return np.zeros(1, np.intp), np.zeros(len(self), np.intp)
+        some = self.take(slice(None, None, 1 + len(self) // BLOCK_ROWS))[:, side]
+        if len(distinct_rows(some)[0]) > MOSTLY_DISTINCT * len(some):
+            return None
+        return distinct_rows(self.values[:, side])
 
     def mixed(self, i: Positions, j: Positions, group: list[int]) -> Array:
         """Rows i, with the group's columns from rows j."""

@@ -55,21 +55,25 @@ class Whitening:
         """How large a Gram matrix's entries may be, if it is whitened afterwards."""
         return HARMLESS * least_loss / (EPS * r * self.magnification) if r else math.inf
 
-    def gram_of(self, blocks: Iterable[Array], side: Mask, safe: float) -> Gram:
-        """A'A, where A holds weighted kernel values, at most 1, on some columns.
+    def gram_of(
+        self, blocks: Iterable[Array], scale: float, side: Mask, safe: float
+    ) -> Gram:
+        """`scale` A'A: a mean of products of kernel values, at most 1, on some columns.
 
         Along an eigenvector of the dictionary's own matrix on those columns, a row of
         kernel values is no longer than the root of the eigenvalue.
         """
         R = len(self.D)
         if safe >= 1:
-            return gram(blocks, np.zeros((R, 0)), 0, safe)
+            return gram(blocks, scale, np.zeros((R, 0)), 0, safe)
         if (key := side.tobytes()) not in self._spectra:
             K = self.gram(self.D[:, side]) if side.any() else np.ones((R, R))
             self._spectra[key] = kernel_eigh(K, "dictionary")[:2]
         values, vectors = self._spectra[key]
         noise = EPS * values[0]
-        return gram(blocks, vectors, int(np.sum(values + noise > safe * R)), safe)
+        return gram(
+            blocks, scale, vectors, int(np.sum(values + noise > safe * R)), safe
+        )
 
     def warn_if_lost_to_units(self, r: float, least_loss: float) -> None:
         """Warn if K_D has a higher rank once every column runs from 0 to 1."""

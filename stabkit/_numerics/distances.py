@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from stabkit._numerics.linalg import Array, slices
+from stabkit._numerics.linalg import CACHED_ENTRIES, Array, slices
 
-# A block of this many distances stays in the cache while the function is applied.
-CACHED_ENTRIES, FEWEST_ROWS = 2**16, 32
+# However long its rows, a block has enough of them for a fast matrix product.
+FEWEST_ROWS = 32
 # With fewer columns than this, subtracting is as fast as a matrix product.
 FEW_COLUMNS = 8
 # A squared distance below this share of |a|^2 has lost over three bits to cancellation.

@@ -9,7 +9,13 @@ from scipy.linalg import norm
 
 from stabkit._numerics.eigenpairs import Eigenpairs
 from stabkit._numerics.intercept import Beside
-from stabkit._numerics.linalg import Array, Positions, kernel_eigh, slices
+from stabkit._numerics.linalg import (
+    Array,
+    Positions,
+    distinct_rows,
+    kernel_eigh,
+    slices,
+)
 from stabkit._numerics.svd import eigenpairs_from_features
 from stabkit._numerics.tolerances import WELL_CONDITIONED, rounding_level
 
@@ -78,14 +84,11 @@ class KernelMatrix:
         That removes their zero eigenvalues without any rounding. Also returns where
         each row went, and the root of its share of the weight there.
         """
-        rows = np.add(self.X, 0.0, order="C")  # -0.0 becomes 0.0, bytes and all.
-        as_bytes = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
-        _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-        if len(first) == len(rows):
-            return self, np.arange(len(rows)), np.ones(len(rows))
-        places = np.argsort(np.argsort(first))[copy_of]
+        first, places = distinct_rows(self.X)
+        if len(first) == len(places):
+            return self, places, np.ones(len(places))
         weights = np.bincount(places, self.s**2).astype(np.float64)
-        K = replace(self, X=rows[np.sort(first)], weights=weights)
+        K = replace(self, X=self.X[first], weights=weights)
         return K, places, self.s / K.s[places]
 
     @cached_property

@@ -1,10 +1,11 @@
 """Small pieces of linear algebra that both halves use."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from stabkit._numerics.tolerances import EPS, NOT_ROUNDING, rounding_level
 
@@ -14,6 +15,8 @@ Positions: TypeAlias = NDArray[np.intp]
 
 # Rows enough for a fast matrix product, and few enough to stay in the cache.
 BLOCK_ROWS = 1024
+# An array of this many entries stays in the cache while it is worked on.
+CACHED_ENTRIES = 2**16
 # Entries enough to hide the cost of calling a model, and only 8 MB.
 BLOCK_ENTRIES = 2**20
 KERNEL_CURE = (
@@ -24,6 +27,14 @@ KERNEL_CURE = (
 def slices(n: int, size: int) -> Iterator[slice]:
     """The positions below n, `size` at a time."""
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+
+def distinct_rows(X: Array) -> tuple[Positions, Positions]:
+    """Where each distinct row first occurs, in order; and which of them each row is."""
+    rows = np.add(X, 0.0, order="C")  # -0.0 becomes 0.0, bytes and all.
+    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+    _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return np.sort(first), np.argsort(np.argsort(first))[copy_of]
 
 
 def lengths(matrix: Array) -> Array:
@@ -76,15 +87,48 @@ def square_root(gram: Array) -> Array:
     return root * np.where(gram.diagonal() > 0, scale, 0.0)
 
 
+def orthonormal(columns: Array) -> Array:
+    """Orthonormal columns that span these."""
+    if columns.size > BLOCK_ROWS or not columns.size:
+        return np.asarray(np.linalg.qr(columns)[0])
+    # numpy's own work would be ten times LAPACK's, in every group of every resample.
+    reflectors, scales = dgeqrf(columns)[:2]
+    return np.asarray(dorgqr(reflectors[:, : len(scales)], scales)[0])
+
+
 def complement(axes: Array, columns: Array) -> Array:
     """Further orthonormal axes, with which `axes` span these columns too."""
     sizes = lengths(columns)
     columns = columns / np.where(sizes > 0, sizes, 1.0)
     outside = columns - axes @ (axes.T @ columns)
     further, scales, _ = np.linalg.svd(outside, full_matrices=False)
-    further = further[:, scales > rounding_level(len(axes) * axes.shape[1])]
+    further = further[:, scales > rounding_level(axes.size + columns.size)]
     # A small remainder has lost digits, and with them its right angle to the axes.
-    return np.asarray(np.linalg.qr(further - axes @ (axes.T @ further))[0])
+    return orthonormal(further - axes @ (axes.T @ further))
+
+
+def pivoted_cholesky(
+    row: Callable[[int], Array],
+    diagonal: Array,
+    negligible: Array | float,
+    count: int,
+    weights: Array | float = 1.0,
+) -> tuple[Positions, Array]:
+    """Up to `count` pivots, and the R for which R'R is the matrix on their span.
+
+    Each pivot has the largest weighted share of the diagonal that is left. Unlike
+    LAPACK's routine, this reads only the pivots' rows.
+    """
+    left, pivots, R = diagonal.copy(), list[int](), np.zeros((count, len(diagonal)))
+    for t in range(count):
+        left[left <= negligible] = 0
+        if not left.any():
+            break
+        pivots.append(p := int((weights * left).argmax()))
+        R[t] = (row(p) - R[:t, p] @ R[:t]) / np.sqrt(left[p])
+        left -= R[t] ** 2
+        left[p] = 0
+    return np.array(pivots, dtype=np.intp), R[: len(pivots)]
 
 
 def extend_root(root: Array, rows: Array) -> Array:

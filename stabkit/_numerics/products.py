@@ -9,9 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
 
-from stabkit._numerics.linalg import Array, extend_root
+from stabkit._numerics.linalg import Array, extend_root, pivoted_cholesky
 from stabkit._numerics.progress import with_progress
 
 # With more large directions than this share, it is quicker to turn to all of them.
@@ -50,17 +49,21 @@ class Gram:
         return product
 
 
-def gram(blocks: Iterable[Array], axes: Array, count: int, safe: float) -> Gram:
-    """A'A from blocks of rows, which may be overwritten.
+def gram(
+    blocks: Iterable[Array], scale: float, axes: Array, count: int, safe: float
+) -> Gram:
+    """`scale` A'A, from blocks of rows, which may be overwritten.
 
     The first `count` of the orthonormal `axes` hold all of A that is large.
     """
-    R, V = len(axes), axes[:, :count]
+    # numpy's product is slow with a single column, or with strides.
+    R, V = len(axes), axes[:, : max(count, 2)].copy()
     if not count:
-        return Gram(np.zeros((0, R)), np.asarray(sum(A.T @ A for A in blocks)))
+        return Gram(np.zeros((0, R)), scale * np.asarray(sum(A.T @ A for A in blocks)))
     if count > MANY * R:
         G, back = sum(B.T @ B for B in (A @ axes for A in blocks)), axes.T
     else:
+        count = V.shape[1]
         G, back = np.zeros((count + R, count + R)), np.vstack([V.T, np.eye(R)])
         for A in blocks:
             along = A @ V
@@ -69,6 +72,6 @@ def gram(blocks: Iterable[Array], axes: Array, count: int, safe: float) -> Gram:
             G[count:, :count] += A.T @ along
             G[count:, count:] += A.T @ A
         G[:count, count:] = G[count:, :count].T
-    L, order, rank, _ = dpstrf(G, tol=safe, lower=True)
-    large = np.tril(L[:, :rank])[np.argsort(order)].T
+    G = scale * G
+    large = pivoted_cholesky(G.__getitem__, G.diagonal(), safe, len(G))[1]
     return Gram(large @ back, back.T @ (G - large.T @ large) @ back)

@@ -4,9 +4,11 @@ import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from stabkit._numerics.eigenpairs import Eigenpairs
-from stabkit._numerics.linalg import Array
+from stabkit._numerics.linalg import Array, unit_diagonal
 from stabkit._numerics.tolerances import (
     EPS,
+    LARGEST,
+    SMALLEST,
     WELL_CONDITIONED,
     check_scale,
     rounding_level,
@@ -14,6 +16,8 @@ from stabkit._numerics.tolerances import (
 
 # The slow SVD is worth its cost once bad units take two digits from the fast one.
 BAD_UNITS = 100
+# With so many rows for each column, and in all, products are several times as fast.
+TALL, MANY_ROWS = 4, 2_000
 
 
 def eigenpairs_from_features(features: Array) -> Eigenpairs:
@@ -34,7 +38,7 @@ def eigenpairs_from_features(features: Array) -> Eigenpairs:
 
 def _svd(F: Array) -> tuple[Array, Array, Array, Array, int]:
     """U, s, V, the error in each s, and the number of s that can be trusted."""
-    U, s, Vt = np.linalg.svd(F, full_matrices=False)
+    U, s, Vt = _thin_svd(F)
     if not s.size:
         return U, s, Vt.T, s, 0
     error = np.full_like(s, EPS * s[0])
@@ -54,6 +58,30 @@ def _svd(F: Array) -> tuple[Array, Array, Array, Array, int]:
         change = np.abs(_jacobi_svd(F * (1 + 2 * EPS * signs))[1] - s)
         return U, s, V, np.minimum(error, np.maximum(relative * s, change)), rank
     return U[:, :rank], s[:rank], Vt[:rank].T, error[:rank], resolved
+
+
+def _thin_svd(F: Array) -> tuple[Array, Array, Array]:
+    """A tall F with clearly independent columns needs only matrix products."""
+    tall = F.size and len(F) >= max(TALL * F.shape[1], MANY_ROWS)
+    if tall and (first := _whitener(F)):
+        # Squaring leaves Q not quite orthonormal, and a second round mends that.
+        Q = F @ first[1]
+        if second := _whitener(Q):
+            turn, s, Vt = np.linalg.svd(second[0] @ first[0])
+            return Q @ (second[1] @ turn), s, Vt
+    return np.linalg.svd(F, full_matrices=False)
+
+
+def _whitener(F: Array) -> tuple[Array, Array] | None:
+    """A triangle R with R'R = F'F, and its inverse, if F'F is well conditioned."""
+    with np.errstate(all="ignore"):
+        gram, scale = unit_diagonal(F.T @ F)
+    if SMALLEST < scale.min() <= scale.max() < LARGEST:
+        values = np.linalg.eigvalsh(gram)
+        if values[0] * WELL_CONDITIONED > values[-1]:
+            R = np.linalg.cholesky(gram).T
+            return R * scale, np.linalg.inv(R) / scale[:, None]
+    return None
 
 
 def _balance(F: Array) -> Array:

@@ -100,6 +100,6 @@ def bootstrap_interval(
     setting = around_reference(model_class, X, y, epsilon, reference, max_pairs)
     switch = setting.switch(read_group(group, setting.sample.columns))
     bootstrap = read_bootstrap(setting.rows, resamples, level, None, rng, progress)
-    bounds = bootstrap.bounds(setting, [switch])[:, 0]
+    bounds = bootstrap.bounds(setting, setting.search(), [switch])[:, 0]
     lower, upper = map(float, bootstrap.interval(bounds))
     return BootstrapInterval(switch.names, lower, upper, level, *bounds)

@@ -1,10 +1,14 @@
 """The ends of a range: a class's losses and a loss limit, joined to the search."""
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from stabkit._data.labels import Names
+from stabkit._numerics.linalg import Array
 from stabkit._numerics.progress import with_progress
 from stabkit.reliance.classes.base import ClassLosses, GroupLosses
 from stabkit.reliance.classes.collinear import Collinear
@@ -12,11 +16,14 @@ from stabkit.reliance.results import ClassReliance, Comparison, End, SearchStep
 from stabkit.reliance.search.dual import find_end
 from stabkit.reliance.search.gap import close_gap
 from stabkit.reliance.search.good_models import GoodModels, Ruler
-from stabkit.reliance.search.quadratics import LOWER, UPPER
+from stabkit.reliance.search.quadratics import LOWER, UPPER, Quadratics
+from stabkit.reliance.search.together import floors_together
+from stabkit.reliance.search.warm import Guess, find_floor, guess_from
 from stabkit.reliance.switching import Switch
 
 # The best model, fitted some other way, may beat the least loss by this share of it.
 SAME_LOSS = 1e-10
+ENDS = LOWER, UPPER
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +31,13 @@ class Search:
     """Searches the models of a class whose e_orig is at most `max_loss` (chapter 10).
 
     Without `close_gaps` it is the source's method, and keeps the source's bounds.
+    `guesses` holds where each group's ends were found, for a resample to start from.
     """
 
     losses: ClassLosses[Any]
     max_loss: float
     close_gaps: bool = False
+    guesses: dict[tuple[Names, int], Guess | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.max_loss < self.losses.least_loss * (1 - SAME_LOSS):
@@ -47,7 +56,7 @@ class Search:
         results, of_best, collinear = {}, [], Collinear()
         for label, switch in with_progress(switches.items(), len(switches), "groups"):
             problem = losses.for_search(losses.cost(switch))
-            lower, upper = (self._end(problem, sign) for sign in (LOWER, UPPER))
+            lower, upper = (self._end(problem, switch.names, end) for end in ENDS)
             lower = replace(lower, bound=max(lower.bound, switch.least_reliance))
             results[label] = ClassReliance(
                 switch.names, lower, upper, self.max_loss, losses.least_loss, best
@@ -72,23 +81,36 @@ class Search:
                 e_switch=end.e_switch - end.e_orig,
                 steps=(),
             )
-            for end in (self._end(problem, LOWER), self._end(problem, UPPER))
+            for end in (self._end(problem, (), sign) for sign in ENDS)
         )
         return Comparison(a.names, b.names, lower, upper, self.max_loss)
 
-    def bounds(self, switch: Switch) -> tuple[float, float, Collinear]:
-        """The source's bounds on the two ends, with no time spent on witnesses."""
-        problem, ends = self.losses.for_search(self.losses.cost(switch)), []
-        for sign in (LOWER, UPPER):
-            good = GoodModels(problem.quadratics, self.max_loss, sign)
-            found = find_end(good, cross_gap=False)
-            self.losses.warn_if_doubtful(problem.quadratics, found.witness.z)
-            ends.append(good.reliance_at(found.floor))
-        return max(ends[0], switch.least_reliance), ends[1], problem.collinear
+    def bounds(self, switches: Sequence[Switch]) -> tuple[Array, Collinear]:
+        """The source's bounds, 2 by switches, with no time spent on witnesses."""
+        floors, collinear = np.empty((2, len(switches))), Collinear()
+        by_size: dict[int, dict[int, Quadratics]] = {}
+        for k, switch in enumerate(switches):
+            problem = self.losses.for_search(self.losses.cost(switch))
+            collinear |= problem.collinear
+            if self.losses.r is None and (size := len(problem.quadratics.best)):
+                by_size.setdefault(size, {})[k] = problem.quadratics
+            else:
+                floors[:, k] = [self._floor(problem, switch.names, end) for end in ENDS]
+        for alike in by_size.values():
+            floors[:, list(alike)] = floors_together([*alike.values()], self.max_loss)
+        return np.array([1 + floors[0], 1 - floors[1]]), collinear
 
-    def _end(self, problem: GroupLosses, sign: int) -> End:
+    def _floor(self, problem: GroupLosses, names: Names, sign: int) -> float:
+        good = GoodModels(problem.quadratics, self.max_loss, sign)
+        found = find_floor(good, guess := self.guesses.get((names, sign)))
+        self.guesses[names, sign] = guess or guess_from(good, found)
+        self.losses.warn_if_doubtful(problem.quadratics, found.witness.z)
+        return found.floor
+
+    def _end(self, problem: GroupLosses, names: Names, sign: int) -> End:
         good = GoodModels(problem.quadratics, self.max_loss, sign)
         found = find_end(good)
+        self.guesses[names, sign] = guess_from(good, found)
         if self.close_gaps:
             found = close_gap(good, found)
         witness, e_orig = found.witness, good.loss_after_shift(found.witness)

@@ -9,14 +9,14 @@ import numpy as np
 from stabkit._data.labels import Labelled, as_frame, labelled
 from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import slices
+from stabkit._numerics.linalg import CACHED_ENTRIES, slices
 from stabkit._numerics.progress import with_progress
 from stabkit.reliance.ends import Search
 from stabkit.reliance.search.extremes import LinearFunctions, extremes
 from stabkit.reliance.text import as_html, as_text
 
-# The search for the best mix of two limits is quickest on arrays that fit the cache.
-CACHED_ENTRIES, FEWEST_ROWS = 2**15, 64
+# However long its rows, a block has enough of them for a fast matrix product.
+FEWEST_ROWS = 64
 # A longer table is shown by its first rows.
 SHOWN = 20
 

@@ -243,7 +243,7 @@ class RashomonSet:
         if setting.reference:
             reference = setting.reference.reliances(list(switches.values()))
         if bootstrap:
-            bounds = bootstrap.bounds(setting, list(switches.values()))
+            bounds = bootstrap.bounds(setting, self._search, list(switches.values()))
             intervals = bootstrap.interval(bounds)
         extras = Extras(reference, intervals, level)
         return RelianceTable(results, self.max_loss, self.least_loss, _extras=extras)

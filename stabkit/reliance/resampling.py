@@ -13,6 +13,7 @@ from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import Array, Positions
 from stabkit._numerics.progress import with_progress
 from stabkit.reliance.classes.collinear import Collinear
+from stabkit.reliance.ends import Search
 from stabkit.reliance.setting import Setting
 from stabkit.reliance.switching import Switch
 
@@ -36,23 +37,23 @@ class Bootstrap:
         drawn = self.rng.integers(count, size=count)
         return np.bincount(drawn, minlength=count)[self.clusters]
 
-    def bounds(self, setting: Setting, switches: Sequence[Switch]) -> Array:
+    def bounds(
+        self, setting: Setting, whole: Search, switches: Sequence[Switch]
+    ) -> Array:
         """The bounds on MCR- and MCR+: 2 by switches by resamples."""
-        setting.search()  # A fault in the whole sample is not a resample's.
         bounds, collinear = np.empty((2, len(switches), self.resamples)), Collinear()
         every = range(self.resamples)
         bar = with_progress(every, self.resamples, "resamples", at_once=True)
         for b in bar if self.progress else every:
             try:
                 rows, pairing = switches[0].pairing.resampled(self.draw())
-                search = setting.search_resample(rows, pairing.w)
-                for k, switch in enumerate(switches):
-                    *bounds[:, k, b], here = search.bounds(
-                        replace(switch, pairing=pairing)
-                    )
-                    collinear |= here
+                search = setting.resampled(whole, rows, pairing.w)
+                drawn = [replace(switch, pairing=pairing) for switch in switches]
+                bounds[..., b], here = search.bounds(drawn)
+                collinear |= here
             except ValueError as error:
                 raise ValueError(f"In resample {b + 1}: {error}") from None
+        bounds[0] = bounds[0].clip(switches[0].least_reliance)
         infinite = np.isinf(bounds[1]).any(axis=0).sum()
         where = f" in {infinite} of {self.resamples} resamples"
         collinear.warn(setting.sample.columns, where)

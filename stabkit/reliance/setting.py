@@ -1,7 +1,7 @@
 """What every question about the good models starts from: rows, a class and a limit."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -115,11 +115,13 @@ class Setting:
             max_loss = self._max_loss(self.losses, slice(None), self.sample)
         return Search(self.losses, max_loss, close_gaps)
 
-    def search_resample(self, rows: Positions, weights: Array) -> Search:
-        """The same on these rows with these weights, with the same allowance."""
+    def resampled(self, search: Search, rows: Positions, weights: Array) -> Search:
+        """The search on these rows with these weights, with the same allowance."""
         sample = self.sample.reweighted(rows, weights)
         losses = self.losses.on(sample)
-        return Search(losses, self._max_loss(losses, rows, sample))
+        return replace(
+            search, losses=losses, max_loss=self._max_loss(losses, rows, sample)
+        )
 
     def _max_loss(
         self, losses: ClassLosses[Any], rows: slice | Positions, sample: Sample

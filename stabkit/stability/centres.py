@@ -6,7 +6,7 @@ from stabkit._data.labels import Data
 from stabkit._data.sample import Sample
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.kernel_matrix import diagonal
-from stabkit._numerics.linalg import Array, Positions
+from stabkit._numerics.linalg import orthonormal, pivoted_cholesky
 from stabkit.kernels import Kernel
 from stabkit.stability.fit import KernelFit
 
@@ -23,16 +23,16 @@ def choose_centres(
     assert sample.raw is not None
     if sample.n <= count:
         return sample.raw.native
-    w = (
-        np.full(sample.n, 1 / sample.n)
-        if sample.rows.shares is None
-        else sample.rows.shares
+    X, w = sample.X, sample.rows.shares
+    w, k_xx = np.full(len(X), 1 / len(X)) if w is None else w, diagonal(k.gram, X)
+    # In turn, take the row whose k(., x) is furthest from the span of those so far.
+    pivots, R = pivoted_cholesky(
+        lambda i: k.checked(X[[i]], X)[0], k_xx, SPANNED * k_xx, count, w
     )
-    pivots, L = pivoted_cholesky(k, sample.X, w, count)
 
-    # The model on these centres that is nearest to the fit.
+    # The rows of R span the values, on X, of the models on these centres.
     f = np.sqrt(w) * (fit._model.predict_table(sample.table) - fit.intercept)
-    U = np.linalg.qr(np.sqrt(w)[:, None] * L)[0]
+    U = orthonormal((np.sqrt(w) * R).T)
     miss = float(np.sum((f - U @ (f @ U)) ** 2))
     if miss > CLOSE_ENOUGH * error and len(pivots) == count:
         warn(
@@ -41,22 +41,3 @@ def choose_centres(
             "models may all be worse than the fit. Raise centres, or widen the kernel."
         )
     return sample.raw.take(np.sort(pivots)).native
-
-
-def pivoted_cholesky(
-    k: Kernel, X: Array, w: Array, count: int
-) -> tuple[Positions, Array]:
-    """Rows chosen in turn, and the L for which L L' is K on their span.
-
-    Each is the row whose k(., x) is furthest from the span so far, counted by weight.
-    """
-    k_xx = diagonal(k.gram, X)
-    left, pivots, L = k_xx.copy(), [], np.zeros((count, len(X)))
-    for t in range(count):
-        left[left <= SPANNED * k_xx] = 0
-        if not left.any():
-            break
-        pivots.append(p := int((w * left).argmax()))
-        L[t] = (k.checked(X, X[[p]])[:, 0] - L[:t, p] @ L[:t]) / np.sqrt(left[p])
-        left -= L[t] ** 2
-    return np.array(pivots, dtype=np.intp), L[: len(pivots)].T

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import norm
 
 from stabkit._data.columns import Columns
 from stabkit._numerics.diagnostics import warn
@@ -71,7 +70,8 @@ def without_free_moves(
             exactly = _taking_part(free, PART_OF_EXACT, fit, columns)
 
     # Along these, u moves far while the other columns almost cancel it.
-    if norm(u := cost.U @ w.A, check_finite=False) * NEARLY_COLLINEAR > 1:
+    u = cost.U @ w.A
+    if np.vdot(u, u) * NEARLY_COLLINEAR**2 > 1:
         _, gains, moves = np.linalg.svd(u, full_matrices=False)
         thin = gains * NEARLY_COLLINEAR > 1
         moves = w.A @ moves[thin].T / gains[thin]

@@ -26,6 +26,8 @@ from stabkit.reliance.switching import Switch
 
 # Before it is known, the least loss is guessed to be this share of y's variance.
 LIKELY_LOSS = 0.25
+# So few rows are their own Gram matrix's quickest root.
+FEW_DISTINCT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,14 +199,22 @@ class FactorisedLosses(KernelLosses):
         self, switch: Switch, table: Table, target: Array, p: Array, borrowed: bool
     ) -> tuple[Gram, Array]:
         """A'A and A'target, or the same of C, with the rows weighted by p."""
-        products = np.zeros(len(self.D))
+        side, targets = table.inside(switch.group) == borrowed, p * target
+        # Rows that agree on this side, as a category's often do, are summed as one.
+        if merged := table.repeats(side):
+            first, places = merged
+            table = table.subset(first)
+            p, targets = np.bincount(places, p), np.bincount(places, targets)
+        products, equal = np.zeros(len(self.D)), not np.ptp(p)
 
-        def weighted_blocks() -> Iterator[Array]:
+        def blocks() -> Iterator[Array]:
             for i, A in switch.kernel_factors(self.k, table, self.D, borrowed=borrowed):
-                products[:] += (p[i] * target[i]) @ A
-                A *= np.sqrt(p[i, None])
-                yield A
+                products[:] += targets[i] @ A
+                yield A if equal else np.multiply(A, np.sqrt(p[i, None]), out=A)
 
-        side = table.inside(switch.group) == borrowed
+        scale = p[0] if equal else 1.0
+        if len(table) <= FEW_DISTINCT:
+            rows = np.sqrt(scale) * np.vstack(list(blocks()))
+            return Gram(rows, np.zeros((len(self.D),) * 2)), products
         safe = self.whitening.safe_to_square(self.r, self.least_loss)
-        return self.whitening.gram_of(weighted_blocks(), side, safe), products
+        return self.whitening.gram_of(blocks(), scale, side, safe), products

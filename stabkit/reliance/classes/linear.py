@@ -8,7 +8,7 @@ from stabkit._data.arguments import as_flag
 from stabkit._data.sample import Sample
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.least_squares import LeastSquares, clearly_interpolates
-from stabkit._numerics.linalg import Array
+from stabkit._numerics.linalg import Array, orthonormal
 from stabkit.models import LinearModel
 from stabkit.reliance.classes.base import GroupLosses, ModelClass, unbounded
 from stabkit.reliance.classes.collinear import without_free_moves
@@ -95,7 +95,7 @@ class LinearLosses(MomentLosses):
             self.w, cost, self.fit, self.columns
         )
         # z matters only where it moves u or v: two directions for each column switched.
-        basis = np.linalg.qr((np.vstack([cost.U, cost.V]) @ w.A).T)[0]
+        basis = orthonormal((np.concatenate([cost.U, cost.V]) @ w.A).T)
         w, origin = Affine(w.a, w.A @ basis), np.zeros(basis.shape[1])
         e_orig = SumOfSquares(origin + 1, origin, self.least_loss)
         return GroupLosses(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._numerics.linalg import Array, Mask
+from stabkit._numerics.linalg import Array, Mask, orthonormal
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def linear_cost(root: Array, inside: Mask, T: Array | None = None) -> LinearCost
     """From a root of the covariance of (X, y). X1 is switched, or X T if T is given."""
     X = root[:, :-1]
     # Only the directions that u can take add to Cov(u, v).
-    rows = np.linalg.qr(X[:, inside] if T is None else X @ T)[0].T @ root
+    rows = orthonormal(X[:, inside] if T is None else X @ T).T @ root
     X, y = rows[:, :-1], rows[:, -1]
     U = X * inside
     if T is not None:

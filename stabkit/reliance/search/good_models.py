@@ -67,23 +67,27 @@ class GoodModels:
         """h(g), the least cost + g e_orig in the class, by one QP1QC."""
         if self.quadratics.r is None:
             # Theorem 12.7: the good models are a ball. Its multiplier turns the ruler.
-            z, m = minimise_in_ball(*self._mix(g), self.spare)
+            z, m = minimise_in_ball(*self.mix(g), self.spare)
             return Ruler(g + m, self.point(z))
         return Ruler(g, self.minimiser(g))
 
     def minimiser(self, g: float, extras: Sequence[Quadratic] = ()) -> Point:
         """The model of least cost + g e_orig + `extras`, under the norm limit."""
-        (Q, q), r = self._mix(g), self.quadratics.r or 0.0
+        (Q, q), r = self.mix(g), self.quadratics.r or 0.0
         for extra in extras:
             Q, q = Q + extra.Q, q + extra.q
-        uneven = (
-            self.quadratics.e_orig.scales.max() ** 2 * r > UNEVEN * self.best.e_orig
-        )
-        return self.point(minimise_in_ball(Q, q, r, uneven=uneven)[0])
+        return self.point(minimise_in_ball(Q, q, r, uneven=self.uneven)[0])
 
-    def _mix(self, g: float) -> tuple[Array, Array]:
+    @property
+    def uneven(self) -> bool:
+        largest = self.quadratics.e_orig.scales.max() ** 2 * (self.quadratics.r or 0.0)
+        return bool(largest > UNEVEN * self.best.e_orig)
+
+    def mix(self, g: float) -> tuple[Array, Array]:
+        """The Q and q of cost + g e_orig."""
         e_orig, cost = self.quadratics.e_orig, self.quadratics.cost
-        Q = self.sign * cost.Q + g * np.diag(e_orig.scales**2)
+        Q = self.sign * cost.Q
+        Q.flat[:: len(Q) + 1] += g * e_orig.scales**2
         return Q, self.sign * cost.q + g * e_orig.scales * e_orig.targets
 
     def passes(self, ruler: Ruler) -> bool:

@@ -15,6 +15,8 @@ from stabkit._numerics.linalg import Array, check_positive_definite
 NEGLIGIBLE = 1e-200
 # Newton's method stops a few last digits from the sphere, in far fewer steps than this.
 ON_THE_SPHERE, MAX_STEPS = 1e-15, 200
+# Up to this size, LAPACK's fast method is QR iteration anyway.
+ALWAYS_QR = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +93,14 @@ def minimise_in_ball(
     """
     if not len(q):
         return q, 0.0
-    order = np.argsort(-np.abs(Q).max(axis=1))
-    Q = Q[order][:, order]
-    if not np.isfinite(np.abs(Q).sum()):
+    sizes = np.abs(Q).max(axis=1)
+    order = (-sizes).argsort()
+    Q = Q.take(order, 0).take(order, 1)
+    if not math.isfinite(sum(sizes.tolist()) * len(q)):
         raise ValueError("The quadratic overflows float64. Rescale the data.")
     # numpy where it will do: its threads and scipy's slow each other down.
-    eigenvalues, vectors = eigh(Q, driver="ev") if uneven else np.linalg.eigh(Q)
+    slow = uneven and len(q) > ALWAYS_QR
+    eigenvalues, vectors = eigh(Q, driver="ev") if slow else np.linalg.eigh(Q)
     rotated, multiplier = minimise_diagonal(eigenvalues, q[order] @ vectors, r)
     z = np.empty_like(q)
     z[order] = vectors @ rotated
@@ -112,8 +116,8 @@ def minimise_diagonal(eigenvalues: Array, p: Array, r: float) -> tuple[Array, fl
 
     # Work in units where r is 1, and so is the largest number.
     shifted, p = eigenvalues + m_0, p / math.sqrt(r)
-    size = max(shifted.max(), np.abs(p).max())
-    nonzero = np.abs(p) > NEGLIGIBLE * size
+    size = np.maximum(shifted, sizes := np.abs(p)).max()
+    nonzero = sizes > NEGLIGIBLE * size
     z[nonzero], excess = _solve_secular(shifted[nonzero] / size, p[nonzero] / size)
     # With an excess this is the easy case. Without, it is interior if m_0 is 0.
     if excess == 0 and m_0 > 0 and z @ z < 1:
@@ -129,12 +133,12 @@ def _solve_secular(shifted: Array, p: Array) -> tuple[Array, float]:
     """
     excess = float((np.abs(p) - shifted).max(initial=0.0))
     for _ in range(MAX_STEPS):
-        z = p / (shifted + excess)
+        z = p / (divisors := shifted + excess)
         length = math.sqrt(z @ z)
         if length <= 1 + ON_THE_SPHERE:
             break
         # 1 / length is concave in the excess, so Newton's method never overshoots.
-        excess += (length - 1) * length**2 / float(z @ (z / (shifted + excess)))
+        excess += (length - 1) * length**2 / float(z @ (z / divisors))
     return z / max(length, 1.0), excess
 
 
