@@ -61,7 +61,7 @@ def gram(
     if not count:
         return Gram(np.zeros((0, R)), scale * np.asarray(sum(A.T @ A for A in blocks)))
     if count > MANY * R:
-        G, back = sum(B.T @ B for B in (A @ axes for A in blocks)), axes.T
+        G, back = np.asarray(sum(B.T @ B for B in (A @ axes for A in blocks))), axes.T
     else:
         count = V.shape[1]
         G, back = np.zeros((count + R, count + R)), np.vstack([V.T, np.eye(R)])

@@ -1,4 +1,4 @@
-"""The three ways to switch, with each pair written out, and local searches over them."""
+"""The three ways to switch, with each pair written out, and local searches."""
 
 import numpy as np
 from scipy.optimize import minimize

@@ -204,7 +204,7 @@ class FactorisedLosses(KernelLosses):
         if merged := table.repeats(side):
             first, places = merged
             table = table.subset(first)
-            p, targets = np.bincount(places, p), np.bincount(places, targets)
+            p, targets = (np.bincount(places, v).astype(float) for v in (p, targets))
         products, equal = np.zeros(len(self.D)), not np.ptp(p)
 
         def blocks() -> Iterator[Array]:
