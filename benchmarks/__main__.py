@@ -1,10 +1,10 @@
-"""Print the tables of the speed appendix: `python -m benchmarks [package] [book]`."""
+"""Print the appendices' tables: `python -m benchmarks [package] [book] [coverage]`."""
 
 import sys
 
-from benchmarks import book, package
+from benchmarks import book, coverage, package
 
-REPORTS = {"package": package.report, "book": book.report}
+REPORTS = {"package": package.report, "book": book.report, "coverage": coverage.report}
 
-for name in sys.argv[1:] or REPORTS:
+for name in sys.argv[1:] or ("package", "book"):
     REPORTS[name]()

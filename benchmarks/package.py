@@ -37,22 +37,26 @@ def peak_megabytes(job: Job) -> float:
 
 
 def report() -> None:
-    print("| job | baseline | rows | job, s | baseline, s | ratio | target | peak MB |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| job | baseline | job, s | baseline, s | ratio | a tenth | peak MB |")
+    print("|---|---|---|---|---|---|---|")
+    targets = []
     for half in (stability, reliance):
-        for scale, rows in ((1.0, "all"), (0.1, "a tenth")):
-            for name, job, baseline_name, baseline, target in half.jobs(scale):
-                ours, theirs = best_seconds(job), best_seconds(baseline)
-                verdict = "met" if ours / theirs <= target else "MISSED"
-                goal = f"{target:g}, {verdict}" if scale == 1 else ""
-                print(
-                    f"| {name} | {baseline_name} | {rows} "
-                    f"| {seconds(ours)} | {seconds(theirs)} "
-                    f"| {ours / theirs:.2g} | {goal} | {peak_megabytes(job):.1f} |",
-                    flush=True,
-                )
+        for full, tenth in zip(half.jobs(1.0), half.jobs(0.1), strict=True):
+            name, job, baseline_name, baseline, target = full
+            ours, theirs = best_seconds(job), best_seconds(baseline)
+            small = best_seconds(tenth[1]) / best_seconds(tenth[3])
+            print(
+                f"| {name} | {baseline_name} | {seconds(ours)} | {seconds(theirs)} "
+                f"| {ours / theirs:.2g} | {small:.2g} | {peak_megabytes(job):.1f} |",
+                flush=True,
+            )
+            verdict = "met" if ours / theirs <= target else "MISSED"
+            targets.append(f"{verdict}: {name}, {ours / theirs:.2g} against {target:g}")
+    print("\nTargets for the ratios at full size:", *targets, sep="\n")
     solves = reliance.solves_per_end()
     print(
         f"\nQP1QC solves an end, over {len(solves)} ends: median "
-        f"{statistics.median(solves):g} (target 15), most {max(solves)}.\n"
+        f"{statistics.median(solves):g} (target 15), most {max(solves)}."
     )
+    plain, resampled = reliance.whole_analysis_seconds()
+    print(f"A whole analysis: {plain:.1f} s, or {resampled:.0f} s with resamples.\n")

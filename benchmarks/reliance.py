@@ -1,59 +1,153 @@
 """The speed targets for model class reliance, each beside its baseline."""
 
 import json
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 import stabkit
-from stabkit import RBF, KernelClass, LinearClass, model_class_reliance, reliance_table
+from stabkit import (
+    RBF,
+    KernelClass,
+    LinearClass,
+    RidgeClass,
+    model_class_reliance,
+    rashomon_set,
+    reliance_table,
+    tune,
+)
 
 CASES = Path(__file__).parents[1] / "tests" / "data"
 
 
 def jobs(scale: float):
     """(name, job, baseline name, baseline, largest allowed ratio of their times)."""
-    return [*_linear_jobs(round(1_000_000 * scale)), _kernel_job(round(50_000 * scale))]
-
-
-def _linear_jobs(n, d=50):
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((n, d))
-    X += rng.standard_normal((n, 1))
-    y = X @ rng.standard_normal(d) + rng.standard_normal(n)
-    ridge = Ridge().fit(X, y)
-
-    def table():
-        return reliance_table(LinearClass(), X, y, epsilon=0.05)
-
-    def importances():
-        return permutation_importance(ridge, X, y, random_state=0)
-
-    name = "reliance_table, linear"
+    n = round(50_000 * scale)
     return [
-        (name, table, "X.T @ X", lambda: X.T @ X, 5.0),
-        (name, table, "permutation_importance of one Ridge", importances, 1 / 50),
+        *_linear_jobs(round(1_000_000 * scale)),
+        _resampled_linear_job(round(10_000 * scale)),
+        *_wide_ridge_jobs(scale),
+        _kernel_job(n, bandwidth=3, r=50, target=6),
+        _kernel_job(n, bandwidth=4, r=5_000, target=5),
+        _kernel_job(n, bandwidth=10, r=5_000, target=10),
+        _kernel_job(n, bandwidth=30, r=5_000, target=10),
+        _resampled_kernel_job(round(3_000 * scale)),
     ]
 
 
-def _kernel_job(n, d=10, centres=200, bandwidth=3.0):
+def _correlated(n, d):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n, d))
-    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.standard_normal(n) / 2
-    dictionary = X[:centres]
-    model_class = KernelClass(RBF(bandwidth), dictionary, 50.0, offset=0.0)
+    X += rng.standard_normal((n, 1))
+    return X, X @ rng.standard_normal(d) + rng.standard_normal(n)
 
-    def mcr():
-        return model_class_reliance(model_class, X, y, 0, epsilon=0.02)
+
+def _curved(n, d):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, d))
+    return X, np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.standard_normal(n) / 2
+
+
+def _importances(X, y):
+    return partial(permutation_importance, Ridge().fit(X, y), X, y, random_state=0)
+
+
+def _linear_jobs(n, d=50):
+    X, y = _correlated(n, d)
+    table = partial(reliance_table, LinearClass(), X, y, epsilon=0.05)
+    return [
+        ("linear table", table, "`X.T @ X`", lambda: X.T @ X, 5.0),
+        ("linear table", table, "permutations", _importances(X, y), 1 / 50),
+    ]
+
+
+def _resampled_linear_job(n, d=20):
+    X, y = _correlated(n, d)
+
+    def table():
+        good = rashomon_set(LinearClass(), X, y, tolerance=0.05)
+        return good.table(resamples=200, rng=0)
+
+    return (
+        "linear table, 200 resamples",
+        table,
+        "permutations",
+        _importances(X, y),
+        20.0,
+    )
+
+
+def _wide_ridge_jobs(scale):
+    def mcr(d):
+        X, y = _correlated(100, d := round(d * scale))
+        model_class = RidgeClass(0.1 * y.var() / d)
+        return partial(model_class_reliance, model_class, X, y, 0, epsilon=y.var() / 20)
+
+    return [
+        (
+            f"ridge class, {d:,} columns",
+            mcr(d),
+            f"{d // 10:,} columns",
+            mcr(d // 10),
+            most,
+        )
+        for d, most in ((2_000, 10.0), (20_000, 15.0))
+    ]
+
+
+def _kernel_job(n, bandwidth, r, target, d=10, centres=200):
+    X, y = _curved(n, d)
+    model_class = KernelClass(RBF(bandwidth), X[:centres], r, offset=0.0)
+    mcr = partial(model_class_reliance, model_class, X, y, 0, epsilon=0.02)
 
     def gram():
-        K = rbf_kernel(X, dictionary, gamma=0.5 / bandwidth**2)
+        K = rbf_kernel(X, X[:centres], gamma=0.5 / bandwidth**2)
         return K.T @ K
 
-    return "kernel-class MCR", mcr, "rbf_kernel, then K.T @ K", gram, 6.0
+    return f"kernel class, bandwidth {bandwidth}", mcr, "`K.T @ K`", gram, target
+
+
+def _resampled_kernel_job(n, resamples=10):
+    """Shaped like FRD's case study: two groups, 0/1 columns, and counts."""
+    X, y = _curved(n + 400, 5)
+    X[:, :2], X[:, 3], X[:, 4] = X[:, :2] > 0, (5 * X[:, 3]).round() / 5, X[:, 4] > 0
+    model_class = KernelClass(RBF(0.5), X[n:], 100.0, offset=y[n:].mean())
+
+    def table(**options):
+        good = rashomon_set(model_class, X[:n], y[:n], tolerance=0.1)
+        return good.table({"first": [0, 1], "rest": [2, 3, 4]}, **options)
+
+    job = partial(table, resamples=resamples, level=0.5, rng=0)
+    return (
+        f"kernel table, {resamples} resamples",
+        job,
+        "none",
+        table,
+        1 + 0.4 * resamples,
+    )
+
+
+def whole_analysis_seconds() -> list[float]:
+    """From 1,000 training rows and 1,000 others to a table, then to its intervals."""
+    numbers, y = _curved(2_000, 6)
+    X = pd.DataFrame(numbers, columns=list("abcdef"))
+    X["e"], X["f"] = pd.qcut(X.e, 3, ["x", "y", "z"]), pd.qcut(X.f, 5, list("pqrst"))
+    y, times = y + (X.e == "x"), []
+    for resamples in (0, 200):
+        start = time.perf_counter()
+        tuned = tune(X[:1000], y[:1000], [RBF(b) for b in (1, 2, 4, 8)])
+        good = rashomon_set(
+            tuned.model_class(), X[1000:], y[1000:], tolerance=0.05, reference=tuned.fit
+        )
+        good.table(resamples=resamples, rng=0).to_frame()
+        times.append(time.perf_counter() - start)
+    return times
 
 
 def solves_per_end() -> list[int]:

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import RidgeCV
 
-from stabkit import RBF, leave_one_out
+from stabkit import RBF, Linear, leave_one_out, tune
 
 Run = Callable[[], object]
-ROWS, COLUMNS, BANDWIDTH = 2_000, 50, 7.0
+ROWS, TALL_ROWS, COLUMNS, BANDWIDTH = 2_000, 50_000, 50, 7.0
 
 
 def jobs(scale: float) -> list[tuple[str, Run, str, Run, float]]:
@@ -17,14 +18,33 @@ def jobs(scale: float) -> list[tuple[str, Run, str, Run, float]]:
     rng = np.random.default_rng(0)
     X = rng.standard_normal((round(ROWS * scale), COLUMNS))
     y = np.sin(X[:, 0]) + 0.1 * rng.standard_normal(len(X))
-    gamma = 0.5 / BANDWIDTH**2
+    repeated, gamma = X[[0, 0, *range(2, len(X))]], 0.5 / BANDWIDTH**2
+    kernel, ridges = RBF(BANDWIDTH), np.logspace(-3, 4, 30)
+    tall = rng.standard_normal((round(TALL_ROWS * scale), COLUMNS))
+    target = tall[:, 0] + rng.standard_normal(len(tall))
+
+    def loo(name, rows, ridge):
+        # The baseline never has the repeat, at which it would fall back on an SVD.
+        fit = partial(KernelRidge(alpha=ridge, kernel="rbf", gamma=gamma).fit, X, y)
+        job = partial(leave_one_out, rows, y, kernel, ridge=ridge)
+        return f"leave-one-out, {name}", job, "`KernelRidge`", fit, 2.0
+
     return [
+        loo("no ridge", X, 0.0),
+        loo("ridge 0.1", X, 0.1),
+        loo("a repeated row", repeated, 0.0),
         (
-            f"leave_one_out, RBF, ridge {ridge:g}",
-            partial(leave_one_out, X, y, RBF(BANDWIDTH), ridge=ridge),
-            "one KernelRidge fit",
-            partial(KernelRidge(alpha=ridge, kernel="rbf", gamma=gamma).fit, X, y),
-            2.0,
-        )
-        for ridge in (0.0, 0.1)
+            "`tune`, RBF",
+            partial(tune, X, y, kernel, ridges),
+            "`eigh`",
+            partial(np.linalg.eigh, kernel(X, X)),
+            1.5,
+        ),
+        (
+            "`tune`, linear",
+            partial(tune, tall, target, Linear(), ridges),
+            "`RidgeCV`",
+            partial(RidgeCV(ridges).fit, tall, target),
+            0.5,
+        ),
     ]

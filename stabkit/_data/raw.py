@@ -359,6 +359,8 @@ def _as_numbers(
                 f"Real numbers are needed here, but {place} is a category with levels "
                 f"such as {example!r}. Map its levels to numbers."
             )
+        if isinstance(example, str | bytes) and place == "sample_weight":
+            raise ValueError(f"{place} holds text such as {example!r}. Pass numbers.")
         if isinstance(example, str | bytes):
             raise ValueError(
                 f"Real numbers are needed, but {place} holds text such as {example!r}. "

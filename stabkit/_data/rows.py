@@ -17,6 +17,7 @@ from stabkit._data.labels import (
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.vectors import one_column
 from stabkit._numerics.linalg import Array, Positions
+from stabkit._numerics.tolerances import NEGLIGIBLE_WEIGHT
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ class Rows:
         if raw.n != self.n:
             raise ValueError(
                 f"X has {self.n} rows but {name} has {raw.n}. Pass one entry for "
-                "each row."
+                "each row: a column itself, and not its name."
             )
         if not indexes_agree(self.index, raw.index):
             raise ValueError(
@@ -102,9 +103,10 @@ def read_rows(X: RawTable, y: Data, sample_weight: Data, min_rows: int) -> Rows:
             f"{row if rows.index is None else rows.index[row]}. Pass weights of 0 or "
             "more; a weight of 0 drops its row."
         )
-    if (count := np.count_nonzero(weights)) < min_rows:
+    if (count := np.sum(weights > NEGLIGIBLE_WEIGHT * weights.max())) < min_rows:
         raise ValueError(
-            f"sample_weight is zero for {f'all but {count} of' if count else 'all'} "
+            "sample_weight is zero "
+            f"{f'or negligible for all but {count} of' if count else 'for all'} "
             f"the rows. Give a positive weight to at least {min_rows}."
         )
     return Rows(rows.n, rows.index, weights)

@@ -1,6 +1,6 @@
 """One parsed sample: the rows of X, y, and any weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,19 @@ class Sample:
         raw = self.raw.take(kept)
         rows = Rows(len(kept), raw.index, None if weights is None else weights[kept])
         return Sample(as_table(raw), self.y[kept], rows, raw)
+
+    def with_levels(self, trained: Columns) -> "Sample":
+        """These rows, with the levels of the training rows, whose columns they need."""
+        assert self.raw is not None
+        own = self.columns
+        if not trained.matches(own.count, own.names):
+            as_table(self.raw, trained)  # Only 0/1 columns for a category will pass.
+            return self
+        places = trained.find_in(own.count, own.names, "X")
+        levels = {places[j]: levels for j, levels in trained.levels.items()}
+        if levels == own.levels:
+            return self
+        return replace(self, table=as_table(self.raw, replace(own, levels=levels)))
 
     def reweighted(self, rows: Positions, weights: Array) -> "Sample":
         """These rows alone, with new weights."""

@@ -72,8 +72,8 @@ class CholeskyInverse(Inverse):
             np.fill_diagonal(G, G_ii)
             # G K G = G - ridge G G.
             self.G, GG_ii = G, self.off_diagonal + G_ii**2
-            self.GKG_ii = G_ii - ridge * GG_ii
-            _require(bool(np.all(noise * GG_ii <= TOLERANCE * self.GKG_ii)))
+            self.GKG_ii = np.maximum(G_ii - ridge * GG_ii, 0.0)
+            _require(bool(np.all((noise * GG_ii <= TOLERANCE * self.GKG_ii) | K.light)))
 
     def _times_W_W(self, y: Array) -> Array:
         # Not @, which would wake numpy's threads to compete with scipy's.
@@ -92,7 +92,7 @@ class CholeskyInverse(Inverse):
         return np.asarray(np.sqrt(self.GKG_ii))
 
     def diagonal_of_H(self) -> Array:
-        return 1 - self.one_less_H()
+        return np.maximum(1 - self.one_less_H(), 0.0)
 
     def one_less_H(self) -> Array:
         return np.asarray(self.ridge * self.G_ii)

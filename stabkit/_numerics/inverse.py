@@ -57,6 +57,7 @@ class SpectralInverse(Inverse):
     def __init__(self, K: KernelMatrix, ridge: float) -> None:
         self.all_pairs, self.ridge = K.eigenpairs, ridge
         self.pairs = pairs = self.all_pairs if ridge else self.all_pairs.resolved()
+        self.light = K.light
         self.features = K.X if K.features is None else K.features
         self.U, self.inverse = pairs.vectors, pairs.inverse(ridge)
         self.squares, n = self.U**2, len(self.U)
@@ -140,7 +141,7 @@ class SpectralInverse(Inverse):
             return error
         shares = self.squares * (self.inverse / self.inverse.max()) ** 2
         errors, sizes = shares @ pairs.value_errors, shares @ pairs.values
-        moved = sizes > 0
+        moved = (sizes > 0) & ~self.light
         return float(np.max(NORM_SHARE * errors[moved] / sizes[moved], initial=error))
 
     def _doubtful_rows(self, y: Array) -> Mask:

@@ -7,21 +7,32 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import norm
 
+from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.eigenpairs import Eigenpairs
 from stabkit._numerics.intercept import Beside
 from stabkit._numerics.linalg import (
     Array,
+    Mask,
     Positions,
     distinct_rows,
     kernel_eigh,
+    lengths,
     slices,
 )
 from stabkit._numerics.svd import eigenpairs_from_features
-from stabkit._numerics.tolerances import WELL_CONDITIONED, rounding_level
+from stabkit._numerics.tolerances import (
+    EPS,
+    NEGLIGIBLE_WEIGHT,
+    WELL_CONDITIONED,
+    rounding_level,
+)
 
 # Rows count as well separated once they are this many times too far apart for their
 # closeness to explain a missing eigenvalue.
 SEPARATED = 100
+# A row is light if the root of its weight is below this share of the greatest.
+LIGHT = 1e-2
+# Rows enough to hide the cost of a call, when only the diagonal is wanted.
 SMALL_BLOCK = 64
 
 
@@ -58,6 +69,19 @@ class KernelMatrix:
     @cached_property
     def s(self) -> Array:
         return np.ones(len(self.X)) if self.weights is None else np.sqrt(self.weights)
+
+    @property
+    def light(self) -> Mask:
+        """Rows of so little weight that their distances are 0 beside the others'."""
+        return np.asarray(self.s < LIGHT * self.s.max())
+
+    def warn_of_lost_rows(self, ridge: float) -> None:
+        if not ridge and self.s.min() ** 2 < NEGLIGIBLE_WEIGHT * self.s.max() ** 2:
+            warn(
+                "sample_weight gives some rows too little weight to survive rounding, "
+                "though with no ridge they may still decide the fit. Set their weights "
+                "to 0, or fit with ridge > 0."
+            )
 
     def scaled(self, values: Array) -> Array:
         """P (s * values), for y or for a matrix of features."""
@@ -110,7 +134,17 @@ class KernelMatrix:
         beside = Beside(self.s)
         pairs = eigenpairs_from_features(beside.coordinates(F))
         vectors, free = beside.vectors(pairs.vectors), beside.unit[:, None]
-        return replace(pairs, vectors=vectors, free=free, features=F)
+        pairs = replace(pairs, vectors=vectors, free=free, features=F)
+        if self.features is None or self.features is self.X or not pairs.rank:
+            return pairs
+        # Computed features were rounded at their size before centring.
+        assert pairs.directions is not None
+        sizes = lengths(self.s[:, None] * self.features) * F.any(axis=0)
+        error = EPS * sizes @ np.abs(pairs.directions)
+        errors = error * (2 * np.sqrt(pairs.values) + error)
+        if (EPS * sizes**2 > lengths(F) ** 2 / SEPARATED).any():
+            errors += pairs.values  # Rounding may have left no trace of a square.
+        return replace(pairs, value_errors=pairs.value_errors + errors)
 
     def _from_distinct_rows(self) -> Eigenpairs:
         K, beside = self.formed(), Beside(self.s)

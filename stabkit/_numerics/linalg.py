@@ -112,20 +112,24 @@ def pivoted_cholesky(
     diagonal: Array,
     negligible: Array | float,
     count: int,
+    f: Array | None = None,
     weights: Array | float = 1.0,
 ) -> tuple[Positions, Array]:
     """Up to `count` pivots, and the R for which R'R is the matrix on their span.
 
-    Each pivot has the largest weighted share of the diagonal that is left. Unlike
+    Each pivot has the most of the diagonal left. Given a vector f, that is multiplied
+    by the square of what the pivots so far miss of f, and by any `weights`. Unlike
     LAPACK's routine, this reads only the pivots' rows.
     """
     left, pivots, R = diagonal.copy(), list[int](), np.zeros((count, len(diagonal)))
+    missed = np.zeros_like(left) if f is None else f / (np.abs(f).max() or 1.0)
     for t in range(count):
         left[left <= negligible] = 0
         if not left.any():
             break
-        pivots.append(p := int((weights * left).argmax()))
+        pivots.append(p := int((weights * left * (missed**2 + EPS)).argmax()))
         R[t] = (row(p) - R[:t, p] @ R[:t]) / np.sqrt(left[p])
+        missed -= R[t] * (missed[p] / np.sqrt(left[p]))
         left -= R[t] ** 2
         left[p] = 0
     return np.array(pivots, dtype=np.intp), R[: len(pivots)]

@@ -14,6 +14,8 @@ NORM_SHARE = 1 / 8
 NOT_ROUNDING = 1e-8
 # A combination of columns is zero below this share of their size: 100 last digits.
 ZERO_IN_ROWS = 2e-14
+# A row with less than this share of the greatest weight may be lost to rounding.
+NEGLIGIBLE_WEIGHT = 1e-24
 # Below this condition number an ordinary factorisation keeps ten digits.
 WELL_CONDITIONED = 1e6
 # Squares of numbers between these, and long sums of them, stay within float64.

@@ -18,27 +18,31 @@ if TYPE_CHECKING:
 NAMED = 3
 # Errors beyond this multiple of the least are off the plot, so that the dip shows.
 SHOWN = 100
+# The names of more kernels than this would hide the curves.
+FEW = 4
 
 
 def plot_influence(loo: "LeaveOneOut", ax: Axes | None) -> Axes:
     ax, r = ax or _new_axes(), np.asarray(loo.residuals)
     x, influence = np.asarray(loo.leverage), np.asarray(loo.cooks_distance)
     label, measure = "leverage", "Cook's distance"
-    if np.isnan(influence[x > 0]).mean() > 0.5:
+    counted = x > 0  # Not the rows of weight 0.
+    if np.isnan(influence).sum() > counted.sum() / 2:
         x = influence = np.asarray(loo.distances)
         label, measure = "distance that the fit moves without the row", "distance"
 
     ax.axhline(0, color=colours.grey, linewidth=1, linestyle="--")
-    ax.plot(x, r, "o", color=colours.blue, markersize=4, alpha=0.6)
+    ax.plot(x[counted], r[counted], "o", color=colours.blue, markersize=4, alpha=0.6)
     # A row with no Cook's distance has leverage 1, and so decides its own fit.
     most = np.argsort(-np.nan_to_num(influence, nan=np.inf), kind="stable")[:NAMED]
     ax.plot(x[most], r[most], "D", color=colours.orange, label=f"greatest {measure}")
     names = row_index(loo.residuals)
-    for i in most:
+    # The names go above, beside and below, lest those of close rows overprint.
+    for i, height in zip(most[np.argsort(-r[most])], (7, -3, -13), strict=False):
         ax.annotate(
             str(i if names is None else names[i]),
             (x[i], r[i]),
-            xytext=(-6, 4),
+            xytext=(-7, height),
             textcoords="offset points",
             horizontalalignment="right",
             parse_math=False,
@@ -58,6 +62,8 @@ def plot_tuning(tuning: "Tuning", ax: Axes | None) -> Axes:
         tuning.kernels, tuning.errors, itertools.cycle(colours), styles
     ):
         name = getattr(kernel, "__name__", repr(kernel)).lstrip("_")
+        if width := getattr(kernel, "bandwidth", None):
+            name = f"{type(kernel).__name__}({width:.3g})"
         ax.plot(ridges, errors[order], color=colour, linestyle=style, label=name)
     ax.plot(tuning.ridge, least, "*", color=colours.black, markersize=12, label="best")
 
@@ -70,7 +76,8 @@ def plot_tuning(tuning: "Tuning", ax: Axes | None) -> Axes:
         if tuning.errors.max() > SHOWN * least:
             ax.set_ylim(least / 1.3, SHOWN * least)
     ax.set(xlabel="ridge", ylabel="leave-one-out error")
-    for text in ax.legend().get_texts():
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    for text in ax.legend(**beside if len(tuning.kernels) > FEW else {}).get_texts():
         text.set(parse_math=False, usetex=False)
     return ax
 

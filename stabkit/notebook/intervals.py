@@ -1,6 +1,7 @@
 """Plots of ranges over the good models: of reliance, coefficients and predictions."""
 
 import math
+import textwrap
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ from stabkit.reliance.table import Extras
 
 # More ranges than this have no room for their labels.
 LABELLED = 40
+# A longer label would squeeze the plot, so it gets two lines of this length.
+LINE = 32
 RANGE: dict[str, Any] = {"color": colours.blue, "linewidth": 2.5, "markersize": 5}
 
 
@@ -121,5 +124,13 @@ def _edges(values: Array) -> tuple[float, float]:
 
 
 def _label_rows(ax: Axes, labels: list[str]) -> None:
+    labels = [_fitted(label) for label in labels]
     ax.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)
     ax.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def _fitted(label: str) -> str:
+    if len(label) <= LINE:
+        return label
+    lines = textwrap.wrap(label, LINE)
+    return "\n".join(lines if len(lines) <= 2 else [lines[0], "…" + label[1 - LINE :]])

@@ -40,12 +40,12 @@ class Search:
     guesses: dict[tuple[Names, int], Guess | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.max_loss < self.losses.least_loss * (1 - SAME_LOSS):
+        if is_empty(self.losses, self.max_loss):
             raise ValueError(
                 f"The Rashomon set is empty: the loss limit is {self.max_loss:.10g}, "
                 "but the least loss possible in model_class is "
                 f"{self.losses.least_loss:.10g}. Raise epsilon, tolerance or max_loss, "
-                "or widen the class."
+                "or widen the class: with a larger norm limit, or more centres."
             )
 
     def ranges(
@@ -127,6 +127,10 @@ class Search:
             solves=found.solves + (self.losses.r is not None),
             _refined=self.close_gaps,
         )
+
+
+def is_empty(losses: ClassLosses[Any], max_loss: float) -> bool:
+    return max_loss < losses.least_loss * (1 - SAME_LOSS)
 
 
 def _as_step(good: GoodModels, ruler: Ruler) -> SearchStep:

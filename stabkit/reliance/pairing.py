@@ -69,26 +69,26 @@ class Pairing:
     max_pairs: float = MAX_PAIRS
 
     @cached_property
-    def s(self) -> Positions:
+    def stratum(self) -> Positions:
         """Each row's stratum."""
         return np.zeros(self.n or 0, np.intp) if self.strata is None else self.strata
 
     @cached_property
     def w(self) -> Array:
         """The weights, as shares of the whole."""
-        w = np.ones(len(self.s)) if self.weights is None else self.weights
+        w = np.ones(len(self.stratum)) if self.weights is None else self.weights
         return np.asarray(w / w.sum())
 
     @cached_property
     def p(self) -> Array:
         """The weights, as shares of their strata."""
-        return self.w / self._totals(self.w)[self.s]
+        return self.w / self._totals(self.w)[self.stratum]
 
     @cached_property
     def others(self) -> Array:
         """1 - p, found as a sum where it would cancel."""
         heavy = self.p > 0.75
-        return np.where(heavy, self._totals(self.p * ~heavy)[self.s], 1 - self.p)
+        return np.where(heavy, self._totals(self.p * ~heavy)[self.stratum], 1 - self.p)
 
     @cached_property
     def distinct(self) -> Array:
@@ -99,7 +99,7 @@ class Pairing:
     @cached_property
     def q(self) -> Array:
         """Pair (i, j) has the weight q_i p_j. A row alone in its stratum has q = 0."""
-        distinct = self.distinct[self.s]
+        distinct = self.distinct[self.stratum]
         paired = self.w * (distinct > 0)
         return np.asarray(paired / paired.sum() / np.where(distinct > 0, distinct, 1))
 
@@ -113,9 +113,9 @@ class Pairing:
     def centred(self, values: Array) -> Array:
         """Rows whose sums of products are the columns' covariances within strata."""
         # Measuring from the stratum's first row turns a constant into exact zeros.
-        values = values - values[self._order[self._starts]][self.s]
-        means = csr_array((self.p, (self.s, np.arange(len(values))))) @ values
-        return np.asarray(np.sqrt(self.q)[:, None] * (values - means[self.s]))
+        values = values - values[self._order[self._starts]][self.stratum]
+        means = csr_array((self.p, (self.stratum, np.arange(len(values))))) @ values
+        return np.asarray(np.sqrt(self.q)[:, None] * (values - means[self.stratum]))
 
     def covariance(self, u: Array, v: Array) -> float:
         """Cov(u, v) within the strata. With equal weights its denominator is n - 1."""
@@ -152,7 +152,7 @@ class Pairing:
         """Each pair with i != j, `size` at a time, in all strata or `among` some."""
         counts = self._sizes * (self._sizes - 1) * (True if among is None else among)
         limited = counts if among is None else counts[self._sizes > FEW_ROWS]
-        check_pairs(len(self.s), int(limited.sum()), self.max_pairs, cure)
+        check_pairs(len(self.stratum), int(limited.sum()), self.max_pairs, cure)
         return self._pairs(size, counts)
 
     def _pairs(self, size: int, counts: Positions) -> Pairs:
@@ -170,27 +170,27 @@ class Pairing:
         self, size: int, permutations: int, rng: np.random.Generator
     ) -> Pairs:
         """n pairs from each random cycle of the strata. Each j != i is as likely."""
-        before = np.arange(len(self.s)) - 1
+        before = np.arange(len(self.stratum)) - 1
         before[self._starts] += self._sizes
-        chance = permutations / (self._sizes - 1)[self.s]
+        chance = permutations / (self._sizes - 1)[self.stratum]
         for _ in with_progress(range(permutations), permutations, "permutations"):
-            cycle = rng.permutation(len(self.s))
-            cycle = cycle[np.argsort(self.s[cycle], kind="stable")]
+            cycle = rng.permutation(len(self.stratum))
+            cycle = cycle[np.argsort(self.stratum[cycle], kind="stable")]
             for block in slices(len(cycle), size):
                 i, j = cycle[block], cycle[before[block]]
                 yield i, j, self.q[i] * self.p[j] / chance[i]
 
     def _totals(self, values: Array) -> Array:
-        return np.asarray(np.bincount(self.s, values), dtype=np.float64)
+        return np.asarray(np.bincount(self.stratum, values), dtype=np.float64)
 
     @cached_property
     def _sizes(self) -> Positions:
-        return np.bincount(self.s)
+        return np.bincount(self.stratum)
 
     @cached_property
     def _order(self) -> Positions:
         """The rows, one stratum after another. Stratum k begins at `_starts[k]`."""
-        return np.argsort(self.s, kind="stable")
+        return np.argsort(self.stratum, kind="stable")
 
     @cached_property
     def _starts(self) -> Positions:

@@ -89,8 +89,9 @@ def rashomon_set(
     limit = read_limit(
         reference, epsilon=epsilon, tolerance=tolerance, max_loss=max_loss
     )
-    setting = Setting(model_class, X, y, limit, reference, max_pairs, sample_weight)
-    setting.keep_rows()
+    setting = Setting(
+        model_class, X, y, limit, reference, max_pairs, sample_weight, lasting=True
+    )
     return RashomonSet(setting)
 
 
@@ -143,6 +144,14 @@ class RashomonSet:
             columns does not predict. This takes that part to be independent of them,
             and a category's 0/1 columns become fractions. A kernel class must then
             visit every pair. Pass at most one of `within` and `conditional`.
+
+        Examples
+        --------
+        >>> from stabkit import LinearClass
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 3]], [1, 0, 4, 5, 6]
+        >>> good = rashomon_set(LinearClass(), X, y, tolerance=0.1)
+        >>> round(good.reliance(0, conditional=True).upper.value, 2)
+        7.58
         """
         group = read_group(group, self._columns)
         return self._search.reliance(self._setting.switch(group, within, conditional))
@@ -158,6 +167,14 @@ class RashomonSet:
         Both reliances are those of one and the same model. So a lower bound above 0
         proves that every good model relies more on a, even if the two groups' own
         ranges overlap. `within` and `conditional` are as for `reliance`.
+
+        Examples
+        --------
+        >>> from stabkit import LinearClass
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 3]], [1, 0, 4, 5, 6]
+        >>> good = rashomon_set(LinearClass(), X, y, tolerance=0.1)
+        >>> round(good.compare(0, 1).lower.value, 2)
+        2.81
         """
         a, b = read_group(a, self._columns, "a"), read_group(b, self._columns, "b")
         switches = self._setting.switches({"a": a, "b": b}, within, conditional)
@@ -172,6 +189,14 @@ class RashomonSet:
 
         The intercept is not among them. A category has one for each level but the
         first, as a difference from that level. A kernel class has none.
+
+        Examples
+        --------
+        >>> from stabkit import LinearClass
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 3]], [1, 0, 4, 5, 6]
+        >>> good = rashomon_set(LinearClass(), X, y, tolerance=0.1)
+        >>> good.coefficients().lower.round(2)
+        array([0.88, 0.46])
         """
         return of_coefficients(self._search)
 
@@ -184,6 +209,14 @@ class RashomonSet:
 
         This shows how far good models disagree. It is not an interval for y, and
         allows for neither noise nor sampling error.
+
+        Examples
+        --------
+        >>> from stabkit import LinearClass
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 3]], [1, 0, 4, 5, 6]
+        >>> good = rashomon_set(LinearClass(), X, y, tolerance=0.1)
+        >>> good.predictions([[5, 0]]).upper.round(2)
+        array([6.5])
         """
         X = read_table(X_new, "X_new", self.best_model.input_columns)
         return of_predictions(self._search, X)
@@ -211,7 +244,8 @@ class RashomonSet:
         measures the reference again, or with no reference uses its own best model;
         a `max_loss` keeps its distance from the least loss. Within strata, a row never
         borrows from a copy of itself, and a stratum that is left with one row is
-        dropped. The coverage is approximate, and has been :ref:`measured <coverage>`.
+        dropped. A resample in which no model meets the limit uses its best one, with a
+        warning. The coverage is approximate, and has been :ref:`measured <coverage>`.
 
         Parameters
         ----------
@@ -229,6 +263,17 @@ class RashomonSet:
         rng : seed or numpy Generator, optional
         progress : bool
             Count the resamples on standard error.
+
+        Examples
+        --------
+        >>> from stabkit import LinearClass
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 3]], [1, 0, 4, 5, 6]
+        >>> good = rashomon_set(LinearClass(), X, y, tolerance=0.1)
+        >>> good.table().to_frame().round(2)
+               reference  lower  upper
+        group
+        0          12.57   8.42  15.13
+        1           3.95   2.24   5.63
         """
         setting, bootstrap, intervals = self._setting, None, None
         groups = read_groups(groups, self._columns)

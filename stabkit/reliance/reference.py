@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -120,12 +120,20 @@ class WhenAsked:
     """Finds the reference's reliances at the first call, as that can be slow."""
 
     def __init__(self, reference: Reference, switches: list[Switch]) -> None:
-        self.count = len(switches)
-        self.find = cache(each_warning_once()(lambda: reference.reliances(switches)))
+        self.reference: Reference | None = reference
+        self.switches, self.found = switches, list[float]()
 
+    @each_warning_once()
     def __call__(self) -> list[float]:
-        return self.find()
+        if self.reference and not self.found:
+            self.found = self.reference.reliances(self.switches)
+        if not self.found:
+            warn(
+                "This table was copied or pickled without its reference, whose "
+                "reliance is therefore NaN. Call to_frame() first, or use rashomon_set."
+            )
+        return self.found or [math.nan] * len(self.switches)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A table can be pickled, though its reference may not be: it then gives NaN.
-        return partial, (list, [math.nan] * self.count)
+    def __getstate__(self) -> dict[str, Any]:
+        # A table can be pickled, though its reference may not be.
+        return vars(self) | {"reference": None}

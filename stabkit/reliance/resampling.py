@@ -13,7 +13,7 @@ from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import Array, Positions
 from stabkit._numerics.progress import with_progress
 from stabkit.reliance.classes.collinear import Collinear
-from stabkit.reliance.ends import Search
+from stabkit.reliance.ends import Search, is_empty
 from stabkit.reliance.setting import Setting
 from stabkit.reliance.switching import Switch
 
@@ -42,17 +42,28 @@ class Bootstrap:
     ) -> Array:
         """The bounds on MCR- and MCR+: 2 by switches by resamples."""
         bounds, collinear = np.empty((2, len(switches), self.resamples)), Collinear()
-        every = range(self.resamples)
+        every, empty = range(self.resamples), 0
         bar = with_progress(every, self.resamples, "resamples", at_once=True)
         for b in bar if self.progress else every:
             try:
                 rows, pairing = switches[0].pairing.resampled(self.draw())
-                search = setting.resampled(whole, rows, pairing.w)
+                losses, max_loss = setting.resampled(rows, pairing.w)
+                # The source's method stops at an empty set. A table goes on.
+                if whole.close_gaps and is_empty(losses, max_loss):
+                    max_loss, empty = losses.least_loss, empty + 1
+                search = replace(whole, losses=losses, max_loss=max_loss)
                 drawn = [replace(switch, pairing=pairing) for switch in switches]
                 bounds[..., b], here = search.bounds(drawn)
                 collinear |= here
             except ValueError as error:
                 raise ValueError(f"In resample {b + 1}: {error}") from None
+
+        if empty:
+            warn(
+                f"In {empty} of {self.resamples} resamples no model met the loss "
+                "limit, so the best one stood in, and the intervals may be too narrow. "
+                "Raise epsilon or tolerance, or widen the class."
+            )
         bounds[0] = bounds[0].clip(switches[0].least_reliance)
         infinite = np.isinf(bounds[1]).any(axis=0).sum()
         where = f" in {infinite} of {self.resamples} resamples"

@@ -31,7 +31,7 @@ class Scorer:
         if not callable(self.predict) or isinstance(model, type):
             raise TypeError(
                 f"{name} must be a fitted model with .predict, or a function of X, "
-                f"not {model!r}."
+                f"not {model!r}. For what tune returns, pass its .fit."
             )
         # Passing classifier.predict must not make its labels pass for quantities.
         is_method = getattr(model, "__name__", None) == "predict"

@@ -1,7 +1,7 @@
 """What every question about the good models starts from: rows, a class and a limit."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -49,7 +49,10 @@ def read_limit(reference: Predictor, **options: float | None) -> Limit:
 
 
 class Setting:
-    """A model class on some rows, and the loss that a good model may have there."""
+    """A model class on some rows, and the loss that a good model may have there.
+
+    A `lasting` one drops the rows of weight 0, and copies the rest.
+    """
 
     def __init__(
         self,
@@ -60,24 +63,24 @@ class Setting:
         reference: Predictor,
         max_pairs: float,
         sample_weight: Data = None,
+        lasting: bool = False,
     ) -> None:
         self.model_class, self.limit = as_model_class(model_class), limit
         self.max_pairs = as_size_limit(max_pairs, "max_pairs")
         self.reference = None
         if reference is None:
-            self.sample: Sample = read_sample(X, y, sample_weight, min_rows=2)
+            sample = read_sample(X, y, sample_weight, min_rows=2)
         else:
             self.reference = Reference(reference, X, y, sample_weight)
-            self.sample = self.reference.sample
-        # Strata and clusters come with a label for each of these, kept or not.
-        self.rows = self.sample.rows
+            sample = self.reference.sample
         self.epsilon = limit.epsilon * (self.reference.units if self.reference else 1)
 
-    def keep_rows(self) -> None:
-        """Drop the rows of weight 0, and copy the rest out of the caller's reach."""
-        self.sample = (
-            self.reference.keep_rows() if self.reference else self.sample.kept()
-        )
+        # Strata and clusters come with a label for each of these, kept or not.
+        self.rows = sample.rows
+        if lasting:
+            sample = self.reference.keep_rows() if self.reference else sample.kept()
+        trained_on = self.model_class._trained_on
+        self.sample: Sample = sample.with_levels(trained_on) if trained_on else sample
 
     def switches(
         self,
@@ -115,13 +118,13 @@ class Setting:
             max_loss = self._max_loss(self.losses, slice(None), self.sample)
         return Search(self.losses, max_loss, close_gaps)
 
-    def resampled(self, search: Search, rows: Positions, weights: Array) -> Search:
-        """The search on these rows with these weights, with the same allowance."""
+    def resampled(
+        self, rows: Positions, weights: Array
+    ) -> tuple[ClassLosses[Any], float]:
+        """The class's losses and the loss limit, on these rows with these weights."""
         sample = self.sample.reweighted(rows, weights)
         losses = self.losses.on(sample)
-        return replace(
-            search, losses=losses, max_loss=self._max_loss(losses, rows, sample)
-        )
+        return losses, self._max_loss(losses, rows, sample)
 
     def _max_loss(
         self, losses: ClassLosses[Any], rows: slice | Positions, sample: Sample

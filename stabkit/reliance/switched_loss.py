@@ -16,10 +16,13 @@ from stabkit.kernels import as_kernel
 from stabkit.models import KernelModel, LinearModel, Model
 from stabkit.reliance.pairing import Pairs, Stratum
 from stabkit.reliance.scoring import Scorer
-from stabkit.reliance.switching import Switch
+from stabkit.reliance.switching import FractionsError, Switch
 
 # A model that works in float32 may round differently, by this much, on reordered rows.
 REORDERED_LOSS, REORDERED_VARIANCE = 1e-4, 1e-10
+# A model jumps if a change of this share of a column's spread moves its losses by the
+# second share.
+NUDGE, JUMP = 1e-7, 1e-2
 ESTIMATE = "Pass permutations=20 for an estimate"
 
 # A number of random permutations, and their source; or None for all pairs.
@@ -52,6 +55,8 @@ def loss_and_cost(
         blocks = pairs(max(BLOCK_ROWS, BLOCK_ENTRIES // X.d))
         raw_rows, own = switch.raw_rows(X, scorer.name), scorer.row_losses(X.copy(), y)
         _check_rows_stand_alone(scorer, X, y, float(own.mean()))
+        if switch.conditional:
+            _check_takes_fractions(scorer, X, y, own, switch)
         cost = _by_pairs(
             lambda i, j: scorer.row_losses(raw_rows(i, j), y[i]), own, blocks
         )
@@ -145,3 +150,24 @@ def _check_rows_stand_alone(
             "their labels, so its reliance is doubtful. Move what it needs from the "
             "index or from other rows into columns, and switch off any randomness."
         )
+
+
+def _check_takes_fractions(
+    scorer: Scorer, X: RawTable, y: Array, own: Array, switch: Switch
+) -> None:
+    """A model that reads whole numbers as labels jumps when they are nudged."""
+    X1 = np.column_stack([X.numbers(j) for j in switch.group]).astype(np.float64)
+    if not (whole := (X1.round() == X1).all(axis=0)).any():
+        return
+    advice = (
+        f"conditional=True turns the whole numbers in {list(switch.names)} into "
+        f"fractions, but {scorer.name} seems to read them as labels. Use within, or "
+        "fit the model to 0/1 columns and pass those as the group."
+    )
+    rows = X.replaced(np.arange(X.n), switch.group, X1 + NUDGE * whole * X1.std(axis=0))
+    try:
+        change = np.abs(scorer.row_losses(rows, y) - own).mean()
+    except (ValueError, KeyError, TypeError) as error:
+        raise FractionsError(advice) from error
+    if change > JUMP * np.abs(own).mean():
+        warn(f"This reliance is doubtful: {advice}")

@@ -25,19 +25,21 @@ def choose_centres(
         return sample.raw.native
     X, w = sample.X, sample.rows.shares
     w, k_xx = np.full(len(X), 1 / len(X)) if w is None else w, diagonal(k.gram, X)
-    # In turn, take the row whose k(., x) is furthest from the span of those so far.
+    # In turn, take a row whose k(., x) is far from the span of those so far, and where
+    # they miss the fit. Distance alone would spend the centres on outlying rows.
+    f = fit._model.predict_table(sample.table) - fit.intercept
     pivots, R = pivoted_cholesky(
-        lambda i: k.checked(X[[i]], X)[0], k_xx, SPANNED * k_xx, count, w
+        lambda i: k.checked(X[[i]], X)[0], k_xx, SPANNED * k_xx, count, f, w
     )
 
     # The rows of R span the values, on X, of the models on these centres.
-    f = np.sqrt(w) * (fit._model.predict_table(sample.table) - fit.intercept)
-    U = orthonormal((np.sqrt(w) * R).T)
+    f, U = np.sqrt(w) * f, orthonormal((np.sqrt(w) * R).T)
     miss = float(np.sum((f - U @ (f @ U)) ** 2))
     if miss > CLOSE_ENOUGH * error and len(pivots) == count:
         warn(
             f"The {count:,} centres cannot represent the fit: the nearest model misses "
             f"it by {miss / error:.0%} of its leave-one-out error. So the class's "
-            "models may all be worse than the fit. Raise centres, or widen the kernel."
+            "models may all be worse than the fit. Pass "
+            f"centres={min(2 * count, sample.n)} or more, or use a wider kernel."
         )
     return sample.raw.take(np.sort(pivots)).native

@@ -139,6 +139,7 @@ def fit_matrix(
     G, y = Pseudoinverse(K, ridge), K.scaled(sample.y)
     c = K.s * G.solve(y)
     G.warn_if_doubtful(y)
+    K.warn_of_lost_rows(ridge)
 
     # Both are f = sum of c_i k(., x_i), in the form that predicts most accurately.
     if K.features is None:

@@ -18,7 +18,7 @@ from stabkit.kernels import MAX_ROWS, KernelLike
 from stabkit.stability.fit import fit_matrix, kernel_matrix
 
 # Scaling by the root of a weight below this share of the greatest costs four digits.
-LIGHT = 1e-8
+TINY_WEIGHT = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,6 +143,7 @@ def leave_one_out(
     r = G.solve(y) / G.diagonal()
     distances = abs(r) * G.root_diagonal_of_GKG()
     G.warn_if_doubtful(y)
+    K.warn_of_lost_rows(ridge)
 
     # Row i's training error is (1 - h_i) r_i, where h_i is its leverage.
     h = G.diagonal_of_H()
@@ -180,7 +181,7 @@ def _unscaled(
         return r
     residuals, leverage = np.zeros((2, given.n))
     residuals[rows.kept], leverage[rows.kept] = r / K.s, h
-    if len(light := np.flatnonzero((w < LIGHT * w.max()) & (leverage < 0.5))):
+    if len(light := np.flatnonzero((w < TINY_WEIGHT * w.max()) & (leverage < 0.5))):
         f = fit_matrix(K, kept, kernel, ridge, rows)._model
         errors = given.y[light] - f.predict_table(given.table.subset(light))
         residuals[light] = errors / (1 - leverage[light])

@@ -70,17 +70,27 @@ class Tuning(Summary):
         `Linear` gives a `RidgeClass`. Any other kernel gives a `KernelClass`, whose
         offset is the fit's intercept and whose dictionary is the training rows. If
         they are more than `centres`, at most that many are chosen by pivoted Cholesky,
-        with a warning if they cannot represent the fit.
+        with a warning if they cannot represent the fit. Like the fit, the class
+        refuses a level that was not seen in training.
+
+        Examples
+        --------
+        >>> from stabkit import Linear
+        >>> tuned = tune([0, 1, 2, 3], [0, 2, 2, 4], Linear(), ridges=[1])
+        >>> tuned.fit.weights.round(6), round(tuned.model_class().max_squared_norm, 6)
+        (array([1.]), 2.0)
         """
         from stabkit.reliance.classes.kernel import KernelClass
         from stabkit.reliance.classes.ridge import RidgeClass
 
         r = as_number(headroom, "headroom", above=0) * self.fit.norm**2
         centres, k = as_count(centres, "centres"), as_kernel(self.kernel)
+        columns = self._sample.columns
         if k.linear:
-            return RidgeClass(r, intercept=self._intercept)
+            return RidgeClass(r, intercept=self._intercept).trained_on(columns)
         D = choose_centres(self._sample, k, centres, self.fit, self.errors.min())
-        return KernelClass(self.kernel, D, r, self.fit.intercept, max_centres=centres)
+        around = KernelClass(self.kernel, D, r, self.fit.intercept, max_centres=centres)
+        return around.trained_on(columns)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the errors, on `ax` or on new axes, and return the axes.
@@ -158,7 +168,7 @@ def tune(
 
     kernel, ridge = kernels[best], float(grid[errors[best].argmin()])
     _warn_of_ridge_at_edge(ridge, grid, errors[best], by_default=ridges is None)
-    _warn_of_bandwidth_at_edge(kernel, kernels)
+    _warn_of_bandwidth_at_edge(kernel, kernels, errors.min(axis=1))
     fit = fit_matrix(best_K, sample, kernel, ridge, given.rows)
     return Tuning(kernel, ridge, fit, errors, kernels, grid, sample, bool(intercept))
 
@@ -178,6 +188,11 @@ def _read_kernels(kernels: Any) -> tuple[KernelLike, ...]:
     several = isinstance(kernels, Iterable) and not isinstance(kernels, str)
     if not (found := tuple(kernels) if several else (kernels,)):
         raise ValueError("kernels is empty. Pass at least one, such as RBF(1.0).")
+    if not all(map(callable, found)):
+        raise TypeError(
+            "kernels must be a kernel such as RBF(1.0) or Linear(), or a list of them, "
+            f"not {kernels!r}."
+        )
     return found
 
 
@@ -218,12 +233,16 @@ def _warn_of_ridge_at_edge(
     warn(f"The best of the ridges, {ridge:.3g}, is at the edge of their grid. {cure}.")
 
 
-def _warn_of_bandwidth_at_edge(best: Any, kernels: tuple[Any, ...]) -> None:
+def _warn_of_bandwidth_at_edge(
+    best: Any, kernels: tuple[Any, ...], errors: Array
+) -> None:
     alike = [kernel for kernel in kernels if type(kernel) is type(best)]
     widths = sorted({k.bandwidth for k in alike if hasattr(k, "bandwidth")})
     if len(widths) >= 3 and best.bandwidth in (widths[0], widths[-1]):
-        way = "narrower" if best.bandwidth == widths[0] else "wider"
+        cure = f"Add a {'narrower' if best.bandwidth == widths[0] else 'wider'} one"
+        if errors.max() <= (1 + LEVEL) * errors.min():
+            cure = "All do about equally well, so check that X is standardised"
         warn(
-            f"The best of the kernels, {best!r}, has its bandwidth at the edge of "
-            f"their grid. Add a {way} one."
+            f"The best of the kernels has its bandwidth, {best.bandwidth:.3g}, at the "
+            f"edge of their grid. {cure}."
         )

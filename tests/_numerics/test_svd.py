@@ -9,6 +9,7 @@ from stabkit import (
     leave_one_out,
     random_fourier_features,
 )
+from stabkit._numerics.svd import eigenpairs_from_features
 from tests.oracles.refits import refit
 
 
@@ -30,3 +31,16 @@ def test_large_columns_that_cancel_beside_small_ones_are_warned_of():
         residuals = leave_one_out(X, y, Polynomial(2)).residuals
     exact = refit(X, y, Polynomial(2)).residuals
     assert np.abs(residuals - exact).max() < 0.1 * np.abs(exact).max()
+
+
+@pytest.mark.parametrize("closeness", [1, 1e-2, 1e-5])
+@pytest.mark.parametrize("unit", [1, 1e4])
+def test_a_tall_table_keeps_the_digits_of_an_ordinary_svd(closeness, unit):
+    F = np.random.default_rng(0).normal(size=(3000, 4))
+    F[:, 1] = F[:, 0] + closeness * F[:, 1]
+    F[:, 2] *= unit
+    pairs = eigenpairs_from_features(F)
+    U, s = pairs.vectors, np.sqrt(pairs.values)
+    assert_allclose(U.T @ U, np.eye(4), atol=1e-14)
+    assert_allclose(s, np.linalg.svd(F, compute_uv=False), rtol=0, atol=2e-15 * s[0])
+    assert_allclose(U * s @ pairs.directions.T, F, atol=1e-13 * unit)

@@ -55,7 +55,7 @@ def test_a_result_links_to_an_item_with_its_tag(paper, name, status, note):
 
 def test_the_api_reference_lists_every_public_name():
     page = prose(APPENDIX / "api.md")
-    listed = re.findall(r"^\.\. auto\w+:: [\w.]+\.(\w+)$", page, re.M)
+    listed = re.findall(r"^\.\. auto\w+:: [\w.]+\.(\w+)(?:\(\))?$", page, re.M)
     assert sorted(listed) == sorted(stabkit.__all__ + stabkit.notebook.__all__)
 
 

@@ -49,3 +49,36 @@ def refit(X, y, kernel, ridge=0.0):
             ),
             distances=np.array([length(full - c) for c in others]),
         )
+
+
+def weighted_refits(X, y, kernel, ridge, intercept, sample_weight):
+    """The same with weights and an intercept, from each fit's normal equations."""
+    with mp.workdps(DIGITS):
+        rows = [[mp.mpf(float(value)) for value in row] for row in X]
+        n, shift = len(rows), mp.mpf(ridge or VANISHING_RIDGE)
+        K = mp.matrix([[entry(kernel, a, b) for b in rows] for a in rows])
+
+        def solve(without=None):
+            # w_i (y_i - b - (K c)_i) = ridge c_i, and either sum(c) or b is 0.
+            A, targets = shift * mp.eye(n + 1), mp.zeros(n + 1, 1)
+            for i in set(range(n)) - {without}:
+                w = mp.mpf(float(sample_weight[i]))
+                A[i, :n] += w * K[i, :]
+                A[i, n], targets[i] = w, w * mp.mpf(float(y[i]))
+            if intercept:
+                A[n, :n], A[n, n] = mp.ones(1, n), 0
+            solution = mp.lu_solve(A, targets)
+            return solution[:n, 0], solution[n]
+
+        def length(c):
+            return float(mp.sqrt(abs((c.T * K * c)[0])))
+
+        (c, b), others = solve(), [solve(i) for i in range(n)]
+        left_out = [b_i + (K * c_i)[i] for i, (c_i, b_i) in enumerate(others)]
+        return SimpleNamespace(
+            intercept=float(b),
+            norm=length(c),
+            fitted=np.array([float(b + value) for value in K * c]),
+            residuals=y - np.array(left_out, dtype=float),
+            distances=np.array([length(c - c_i) for c_i, _ in others]),
+        )

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.kernel_ridge import KernelRidge
 
-from stabkit import RBF, Laplace, Linear, Polynomial, fit_kernel
+from stabkit import RBF, Laplace, Linear, NumericalWarning, Polynomial, fit_kernel
 
 KERNELS = [RBF(1.5), Laplace(2.0), Linear(), Polynomial(2), Polynomial(6, 9.0)]
 
@@ -59,3 +59,18 @@ def test_repr_is_short():
     assert repr(fit_kernel([[3.0]], [1.0], Linear())) == (
         "KernelFit(kernel=Linear(), ridge=0, norm=0.3333, rank=1, condition_number=1)"
     )
+
+
+@pytest.mark.parametrize("span", [1, 70])
+def test_powers_of_timestamps_are_doubted_even_once_centred(span):
+    hours, y = span * np.array([0, 1, 3, 4, 7, 9.0]), [0.1, 0, 0.45, 1, 2.35, 4.05]
+    with pytest.warns(NumericalWarning, match="ill-conditioned"):
+        fit_kernel(1.7e9 + hours, y, Polynomial(2), intercept=True)
+    fit = fit_kernel(1e3 + hours, y, Polynomial(2), intercept=True)
+    expected = np.polyval(np.polyfit(hours, y, 2), hours)
+    assert_allclose(fit.predict(1e3 + hours), expected, atol=1e-7)
+
+
+def test_a_weight_that_rounding_loses_is_warned_of():
+    with pytest.warns(NumericalWarning, match="too little weight"):
+        fit_kernel(np.eye(3), [0, 1, 5], Linear(), sample_weight=[1, 1e-32, 1])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from stabkit._data.columns import Columns
 from stabkit._data.sample import Sample
@@ -87,9 +87,17 @@ class ClassLosses(ABC, Generic[Cost]):
 class ModelClass(ABC):
     """A set of models whose two losses are quadratics. It needs only `losses`."""
 
+    # The columns of the training rows, if the class was built around a fit.
+    _trained_on: Columns | None = None
+
     @abstractmethod
     def losses(self, sample: Sample) -> ClassLosses[Any]:
         """Read the rows, of which none has a weight of 0."""
+
+    def trained_on(self, columns: Columns) -> Self:
+        """This new class, told the columns and levels that any X must have."""
+        object.__setattr__(self, "_trained_on", columns)
+        return self
 
     def check_size(self, n: int, max_pairs: float) -> None:  # noqa: B027
         """Refuse, before any work, a plain switch that would visit too many pairs."""
@@ -116,7 +124,8 @@ def as_model_class(model_class: Any) -> ModelClass:
     if not isinstance(model_class, ModelClass):
         raise TypeError(
             "model_class must be LinearClass(), RidgeClass(...) or KernelClass(...), "
-            f"not {model_class!r}. For one fitted model, use model_reliance."
+            f"not {model_class!r}. For what tune returns, pass its .model_class(). For "
+            "one fitted model, use model_reliance."
         )
     return model_class
 

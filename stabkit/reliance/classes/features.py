@@ -90,7 +90,11 @@ class FeatureLosses(ClassLosses[Quadratic]):
             (self.features(rows(i, j)) @ self.basis, self.y[i], weight)
             for i, j, weight in pairs
         )
-        w = pairing.q * pairing.others * (True if among is None else among[pairing.s])
+        w = (
+            pairing.q
+            * pairing.others
+            * (True if among is None else among[pairing.stratum])
+        )
         return switched - self.own_loss(self.table, self.y, w, self.basis)
 
     def for_search(self, cost: Quadratic) -> GroupLosses:

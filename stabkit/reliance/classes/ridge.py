@@ -14,6 +14,7 @@ from stabkit._data.raw import private_copy
 from stabkit._data.sample import Sample
 from stabkit._data.table import Table
 from stabkit._data.vectors import read_symmetric
+from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.least_squares import principal_axes
 from stabkit._numerics.linalg import Array, check_positive_definite, complement, lengths
 from stabkit.models import LinearModel
@@ -28,6 +29,9 @@ from stabkit.reliance.classes.moments import MomentLosses, Moments, sample_momen
 from stabkit.reliance.search.extremes import LinearFunctions
 from stabkit.reliance.search.qp1qc import ball_basis, minimise_diagonal
 from stabkit.reliance.search.quadratics import Affine, Quadratics, SumOfSquares
+
+# Beside the square of a term this many times the residual, the loss keeps three digits.
+VAST = 3e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +121,16 @@ class RidgeLosses(MomentLosses):
         self.w = Affine(np.zeros(len(self.axes)), basis @ self.axes)
         self.least_loss = self.e_orig(self.best)
         moments.check_least_loss(self.least_loss, self.w(self.best))
+        flat = np.abs(self.w.A[:, self.e_orig.scales == 0])
+        if (
+            math.sqrt(r) * (lengths(X) @ flat).max(initial=0)
+            > VAST * self.least_loss**0.5
+        ):
+            warn(
+                "max_squared_norm is so large that models can have vast coefficients "
+                "which cancel on collinear columns, so rounding makes the bounds "
+                "doubtful. Standardise the columns, or use a LinearClass."
+            )
 
     def on(self, sample: Sample) -> "RidgeLosses":
         return RidgeLosses(sample_moments(sample), self.basis, self.r, self.intercept)

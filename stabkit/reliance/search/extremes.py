@@ -14,6 +14,7 @@ from stabkit.reliance.search.quadratics import Affine, SumOfSquares
 
 # The best m is sought between the natural one times these. Outside, one limit rules.
 SMALLEST_MIX, LARGEST_MIX = 1e-28, 1e24
+LOGS_OF_FLOATS = -740, 690
 # Halving the range of log m so often finds m to ten digits.
 BISECTIONS = 40
 
@@ -23,7 +24,8 @@ class LinearFunctions:
     """The functions `values`(z) + `shift` t + `unseen` s, one for each row.
 
     t moves a free intercept, and adds t² to e_orig. s moves in a direction that the
-    rows do not see, and adds s² to the squared norm.
+    rows do not see, and adds s² to the squared norm. With no norm limit, all that
+    matters of `unseen` is whether it is 0.
     """
 
     values: Affine
@@ -59,8 +61,10 @@ def _greatest(
 ) -> Array:
     A, s, t = f.values.A, e_orig.scales, e_orig.targets
     room = max(r - float(best @ best), 0.0)
-    low = np.full(len(A), np.log(SMALLEST_MIX * e_orig(best) / r))
-    high = low * 0 + np.log(LARGEST_MIX * ((e_orig(best) + spare) / r + s.max() ** 2))
+    loss = e_orig(best)
+    ends = np.log([SMALLEST_MIX * loss, LARGEST_MIX * (loss + spare)]) - np.log(r)
+    ends[1] = max(ends[1], np.log(LARGEST_MIX * s.max() ** 2 or 1.0))
+    low, high = (np.full(len(A), end) for end in ends.clip(*LOGS_OF_FLOATS))
     for _ in range(BISECTIONS):
         m = np.exp(middle := (low + high) / 2)
         curvatures = s**2 + m[:, None]

@@ -9,7 +9,7 @@ Lemma 12.3 at the other.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,9 @@ NO_SPARE_LOSS = 1e-9
 UNEVEN = 1e5
 # Precision is relative to the reliance, or to this if the reliance is nearer to 0.
 NEAR_ZERO = 0.01
+# A norm limit this many times beyond every good model is as good as any further one,
+# whose rulers would touch models too vast to compute with.
+FAR = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,11 @@ class GoodModels:
         self.best = self.point(quadratics.best)
         self.max_loss = max(max_loss, self.best.e_orig)
         self.spare = self.max_loss - self.best.e_orig
+        if quadratics.r and (flattest := float(quadratics.e_orig.scales.min())):
+            # The loss limit alone keeps a good model's norm within twice this.
+            reach = math.hypot(*quadratics.best, math.sqrt(self.max_loss) / flattest)
+            if math.sqrt(quadratics.r) > FAR * reach:
+                self.quadratics = replace(quadratics, r=(FAR * reach) ** 2)
 
     def point(self, z: Array) -> Point:
         return Point(z, self.quadratics.e_orig(z), self.sign * self.quadratics.cost(z))
@@ -129,7 +137,7 @@ class GoodModels:
         a = float(np.sum((self.quadratics.e_orig.scales * step) ** 2))
         b = float(self.quadratics.e_orig.gradient(member.z) @ step) / 2
         spare = max(self.max_loss - member.e_orig, 0.0)
-        root = math.sqrt(b**2 + a * spare)
+        root = math.hypot(b, math.sqrt(a) * math.sqrt(spare))
         if root == 0:
             return member
         t = spare / (root + b) if b > 0 else (root - b) / a

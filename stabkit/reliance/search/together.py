@@ -34,13 +34,12 @@ def floors_together(problems: Sequence[Quadratics], max_loss: float) -> Array:
     for _ in range(BISECTIONS):
         excess = np.exp(middle := (low + high) / 2)
         z, g = q / (shifted + excess[..., None]), g_0 + excess
-        h_less_g_least = c - (z * q).sum(axis=2)
-        fails = (h_less_g_least < -g * least) | ((z * z).sum(axis=2) > max_loss - least)
+        # The least of cost + g z'z, which is h - g least.
+        lowest = c - (z * q).sum(axis=2)
+        fails = (lowest < -g * least) | ((z * z).sum(axis=2) > max_loss - least)
         low, high = np.where(fails, middle, low), np.where(fails, high, middle)
 
     # Lemma 12.2, as in `GoodModels.floor`.
-    floors = np.minimum(
-        (h_less_g_least - g * (max_loss - least)) / max_loss, h_less_g_least / least
-    )
+    floors = np.minimum((lowest - g * (max_loss - least)) / max_loss, lowest / least)
     unbounded = [[end in p.unbounded for p in problems] for end in (LOWER, UPPER)]
     return np.where(unbounded, -math.inf, floors)
