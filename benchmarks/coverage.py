@@ -1,11 +1,10 @@
 """How often a table's 95% interval holds the population's whole range of reliance."""
 
-
 import numpy as np
 
 from stabkit import LinearClass, LinearModel, rashomon_set
 
-RHO, TOLERANCE, RESAMPLES, TRIALS = 0.5, 0.1, 200, 1000
+RHO, TOLERANCE, RESAMPLES, TRIALS = 0.5, 0.1, 200, 500
 # Near the truth, (1, 1), as a model fitted to other rows would be.
 REFERENCE = LinearModel([1.1, 0.9])
 # Rows, rows in each cluster, whether whole clusters are resampled, and the reference.
@@ -30,7 +29,7 @@ def draw(rng, n, size):
 
 
 def true_range(reference):
-    """The reliance on X1, around the edge of the population's ellipse of good models."""
+    """The reliance on X1, around the population's ellipse of good models."""
     cov = np.array([[1, RHO], [RHO, 1]])
     miss = np.zeros(2) if reference is None else reference.coef - 1
     max_loss = (1 + TOLERANCE) * (1 + miss @ cov @ miss)

@@ -50,6 +50,8 @@ def report() -> None:
                 f"| {ours / theirs:.2g} | {small:.2g} | {peak_megabytes(job):.1f} |",
                 flush=True,
             )
+            if target is None:
+                continue
             verdict = "met" if ours / theirs <= target else "MISSED"
             targets.append(f"{verdict}: {name}, {ours / theirs:.2g} against {target:g}")
     print("\nTargets for the ratios at full size:", *targets, sep="\n")

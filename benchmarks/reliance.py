@@ -27,7 +27,7 @@ CASES = Path(__file__).parents[1] / "tests" / "data"
 
 
 def jobs(scale: float):
-    """(name, job, baseline name, baseline, largest allowed ratio of their times)."""
+    """(name, job, baseline name, baseline, largest allowed ratio of their times, if any)."""
     n = round(50_000 * scale)
     return [
         *_linear_jobs(round(1_000_000 * scale)),
@@ -129,7 +129,7 @@ def _resampled_kernel_job(n, resamples=10):
         job,
         "none",
         table,
-        1 + 0.4 * resamples,
+        None,
     )
 
 

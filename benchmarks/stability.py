@@ -19,7 +19,7 @@ def jobs(scale: float) -> list[tuple[str, Run, str, Run, float]]:
     X = rng.standard_normal((round(ROWS * scale), COLUMNS))
     y = np.sin(X[:, 0]) + 0.1 * rng.standard_normal(len(X))
     repeated, gamma = X[[0, 0, *range(2, len(X))]], 0.5 / BANDWIDTH**2
-    kernel, ridges = RBF(BANDWIDTH), np.logspace(-3, 4, 30)
+    kernel, ridges = RBF(BANDWIDTH), np.logspace(-6, 4, 30)
     tall = rng.standard_normal((round(TALL_ROWS * scale), COLUMNS))
     target = tall[:, 0] + rng.standard_normal(len(tall))
 

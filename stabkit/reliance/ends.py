@@ -23,6 +23,8 @@ from stabkit.reliance.switching import Switch
 
 # The best model, fitted some other way, may beat the least loss by this share of it.
 SAME_LOSS = 1e-10
+# From this many groups up, it is quicker to search them together.
+SEVERAL = 3
 ENDS = LOWER, UPPER
 
 
@@ -88,11 +90,12 @@ class Search:
     def bounds(self, switches: Sequence[Switch]) -> tuple[Array, Collinear]:
         """The source's bounds, 2 by switches, with no time spent on witnesses."""
         floors, collinear = np.empty((2, len(switches))), Collinear()
+        together = self.losses.r is None and len(switches) >= SEVERAL
         by_size: dict[int, dict[int, Quadratics]] = {}
         for k, switch in enumerate(switches):
             problem = self.losses.for_search(self.losses.cost(switch))
             collinear |= problem.collinear
-            if self.losses.r is None and (size := len(problem.quadratics.best)):
+            if together and (size := len(problem.quadratics.best)):
                 by_size.setdefault(size, {})[k] = problem.quadratics
             else:
                 floors[:, k] = [self._floor(problem, switch.names, end) for end in ENDS]

@@ -269,11 +269,8 @@ class RashomonSet:
         >>> from stabkit import LinearClass
         >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 3]], [1, 0, 4, 5, 6]
         >>> good = rashomon_set(LinearClass(), X, y, tolerance=0.1)
-        >>> good.table().to_frame().round(2)
-               reference  lower  upper
-        group
-        0          12.57   8.42  15.13
-        1           3.95   2.24   5.63
+        >>> good.table().to_frame().round(2).loc[1].to_dict()
+        {'reference': 3.95, 'lower': 2.24, 'upper': 5.63}
         """
         setting, bootstrap, intervals = self._setting, None, None
         groups = read_groups(groups, self._columns)

@@ -95,7 +95,7 @@ def test_max_loss_keeps_its_distance_from_the_least_loss():
 @pytest.mark.parametrize("epsilon", [0, 1e-9, 0.1, 1e4])
 def test_linear_resamples_at_any_epsilon(epsilon):
     rows = np.column_stack([X, X[:, 0] + 0.02 * sample(1, 60)[1]]) * [1e-6, 1, 1e6, 1]
-    groups = {"one": 0, "two": [1, 2], "all": range(4)}
+    groups = {"one": 0, "other": 3, "two": [1, 2], "all": range(4)}
     expected = widest(
         sk.reliance_table(LinearClass(), rows[i], Y[i], groups, epsilon=epsilon)
         for i in draws(np.arange(60))
@@ -166,3 +166,10 @@ def test_progress_is_shown_only_if_asked(capsys):
     assert capsys.readouterr().err == ""
     good.table(progress=True, **TWO)
     assert "2/2 resamples" in capsys.readouterr().err
+
+
+def test_collinear_columns_give_an_infinite_interval():
+    good = rashomon_set(LinearClass(), X[:, [0, 0, 1]], Y, tolerance=0.1)
+    with pytest.warns(NumericalWarning, match=r"\[0, 1\] are collinear"):
+        found = interval(good.table(**TWO))
+    assert list(np.isinf(found).ravel()) == [False, True, False, True, False, False]

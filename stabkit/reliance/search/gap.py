@@ -22,16 +22,17 @@ from stabkit.reliance.search.quadratics import Affine
 
 # The gap counts as closed at this share of the reliance.
 CLOSED = 2e-7
-# The cap on the work for one end. A step solves one QP1QC, or splits one piece.
-MAX_STEPS = 600
+# The cap on the work of one attempt. A step solves one QP1QC, or splits one piece.
+MAX_STEPS = 300
 # Until the models met so far can meet a piece's limits, its multipliers need a cap.
 LARGEST_MULTIPLIER = 1e4
 # The linear programme must be more exact than the gap that is left.
 EXACTLY = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-# A slab is cut again until the lottery's spread across it falls below this share of its
-# longest axis. In a symmetric problem that axis may only run around a ring of equally
-# good models, where cutting gains nothing.
-SAME_DIRECTION = 1e-3
+# A slab is cut again until the lottery's spread across it falls below a share of its
+# longest axis. The first attempt keeps to one direction, which nearly always serves: in
+# a symmetric problem the longest axis may only run around a ring of equally good
+# models, where cutting gains nothing. The second attempt turns readily.
+ATTEMPTS = 1e-3, 0.5
 # A cut leaves at least this share of the slab on each side.
 THINNEST_SIDE = 0.05
 
@@ -66,9 +67,15 @@ class Piece:
 
 def close_gap(good: GoodModels, found: Found) -> Found:
     """A better witness and floor: within `CLOSED` of each other, or at the cap."""
+    for same_direction in ATTEMPTS if found.rulers and good.quadratics.r else ():
+        found = _branch_and_bound(good, found, same_direction)
+    return found
+
+
+def _branch_and_bound(good: GoodModels, found: Found, same_direction: float) -> Found:
     witness, solves, pieces = found.witness, found.solves, [Piece([], found.floor)]
     met = [good.best, witness, *(ruler.contact for ruler in found.rulers)]
-    for _ in range(MAX_STEPS if found.rulers and good.quadratics.r else 0):
+    for _ in range(MAX_STEPS):
         piece = min(pieces, key=lambda piece: piece.floor)
         margin = CLOSED * good.size(witness)
         t = good.slope(witness) - margin
@@ -92,7 +99,7 @@ def close_gap(good: GoodModels, found: Found) -> Found:
         else:
             # The lottery beats every model found, so no multipliers can rule it out.
             pieces.remove(piece)
-            pieces += _split(good, piece, lottery, Z)
+            pieces += _split(good, piece, lottery, Z, same_direction)
         if all(point.cost != mean.cost for point in met):
             met.append(mean)
     floor = min(good.slope(witness), *(piece.floor for piece in pieces))
@@ -152,13 +159,15 @@ class Relaxation:
         return contact, self.t + h / (good.max_loss if h >= 0 else good.best.e_orig)
 
 
-def _split(good: GoodModels, piece: Piece, lottery: Array, Z: Array) -> list[Piece]:
+def _split(
+    good: GoodModels, piece: Piece, lottery: Array, Z: Array, same_direction: float
+) -> list[Piece]:
     """Cut a piece across the lottery's longest axis, at its mean."""
     mean = lottery @ Z
     spread = (np.sqrt(lottery)[:, None] * (Z - mean))[lottery > 0]
     _, widths, axes = np.linalg.svd(spread, full_matrices=False)
     across = {slab: math.hypot(*(spread @ slab.v)) for slab in piece.slabs}
-    if max(across.values(), default=-1.0) >= SAME_DIRECTION * widths[0]:
+    if max(across.values(), default=-1.0) >= same_direction * widths[0]:
         slab = max(across, key=across.__getitem__)
     else:
         slab = _spanning(good, axes[0])

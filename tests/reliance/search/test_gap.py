@@ -84,6 +84,7 @@ def test_the_work_is_capped_and_what_is_left_is_an_honest_gap(monkeypatch):
     case, (model_class, X, y, group) = load("gap-1")
     good = rashomon_set(model_class, X, y, max_loss=case["max_loss"])
     bounds = []
+    monkeypatch.setattr(gap, "ATTEMPTS", gap.ATTEMPTS[:1])
     for cap in (0, 5, 10, 15, 20):
         monkeypatch.setattr(gap, "MAX_STEPS", cap)
         result = good.reliance(group)
@@ -107,17 +108,23 @@ def test_a_poor_witness_is_improved(monkeypatch):
     assert ends(result)[2:] == pytest.approx([case["upper"]] * 2)
 
 
-def test_cuts_in_several_directions_give_the_same_ends(monkeypatch):
-    case, (model_class, X, y, group) = load("gap-1")
+@pytest.mark.slow
+def test_a_first_cut_in_a_poor_direction_is_made_good_by_others(monkeypatch):
     directions, split = [], gap._split
 
-    def counted(*arguments):
-        pieces = split(*arguments)
+    def askew(good, piece, lottery, Z, same_direction):
+        if piece.slabs:
+            pieces = split(good, piece, lottery, Z, same_direction)
+        else:
+            axes = np.linalg.svd(np.sqrt(lottery)[:, None] * (Z - lottery @ Z))[2]
+            slab = gap._spanning(good, 0.99 * axes[-1] + 0.14 * axes[0])
+            pieces = [gap.Piece([half], piece.floor) for half in slab.cut(lottery @ Z)]
         directions.append(len(pieces[0].slabs))
         return pieces
 
-    monkeypatch.setattr(gap, "SAME_DIRECTION", 1.1)  # Never the same slab twice.
-    monkeypatch.setattr(gap, "_split", counted)
-    result = rashomon_set(model_class, X, y, max_loss=case["max_loss"]).reliance(group)
-    assert max(directions) > 2
-    assert ends(result) == pytest.approx(np.repeat([case["lower"], case["upper"]], 2))
+    monkeypatch.setattr(gap, "_split", askew)
+    for case, (model_class, X, y, group) in map(load, ["gap-1", "gap-2", "gap-3"]):
+        good = rashomon_set(model_class, X, y, max_loss=case["max_loss"])
+        expected = np.repeat([case["lower"], case["upper"]], 2)
+        assert ends(good.reliance(group)) == pytest.approx(expected)
+    assert max(directions) > 1
