@@ -27,7 +27,7 @@ CASES = Path(__file__).parents[1] / "tests" / "data"
 
 
 def jobs(scale: float):
-    """(name, job, baseline name, baseline, largest allowed ratio of their times, if any)."""
+    """(name, job, baseline name, baseline, any target for the ratio of their times)."""
     n = round(50_000 * scale)
     return [
         *_linear_jobs(round(1_000_000 * scale)),

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 # So many of the most influential rows are named.
 NAMED = 3
-# Errors beyond this multiple of the least are off the plot, so that the dip shows.
-SHOWN = 100
+# So that the dip shows, errors stop at this multiple of those at the greatest ridge.
+SHOWN = 2
 # The names of more kernels than this would hide the curves.
 FEW = 4
 
@@ -73,8 +73,8 @@ def plot_tuning(tuning: "Tuning", ax: Axes | None) -> Axes:
         ax.set_xscale("symlog", linthresh=ridges[ridges > 0][0])
     if least > 0:
         ax.set_yscale("log")
-        if tuning.errors.max() > SHOWN * least:
-            ax.set_ylim(least / 1.3, SHOWN * least)
+        if tuning.errors.max() > (top := SHOWN * tuning.errors[:, order[-1]].max()):
+            ax.set_ylim(least * (least / top) ** 0.05, top)
     ax.set(xlabel="ridge", ylabel="leave-one-out error")
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     for text in ax.legend(**beside if len(tuning.kernels) > FEW else {}).get_texts():

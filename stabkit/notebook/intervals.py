@@ -75,11 +75,12 @@ def _draw_extras(ax: Axes, extras: Extras, edge: float) -> dict[str, Any]:
             "|-",
             color=colours.grey,
             linewidth=1.2,
+            zorder=1,
             markersize=9,
             markevery=[0] if math.isinf(upper) else None,
         )
         if math.isinf(upper):
-            ax.plot(edge, row, ">", color=colours.grey)
+            ax.plot(edge, row, ">", color=colours.grey, zorder=1)
     return legend
 
 
