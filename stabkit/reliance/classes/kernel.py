@@ -180,12 +180,8 @@ class FactorisedLosses(KernelLosses):
         strata, visit = switch.pairing.for_shortcut()
         cost = super().cost(switch, visit) if visit.any() else 0 * self.e_orig_in_full
         for stratum in with_progress(strata, len(strata), "strata"):
-            table, y, p = (
-                self.table.subset(stratum.rows),
-                self.y[stratum.rows],
-                stratum.p,
-            )
-            e_orig = self.e_orig_in_full
+            table, y = self.table.subset(stratum.rows), self.y[stratum.rows]
+            p, e_orig = stratum.p, self.e_orig_in_full
             if len(y) < len(self.y):
                 e_orig = self.own_loss(table, y, p, self.basis)
 

@@ -14,6 +14,7 @@ from stabkit.reliance.search.quadratics import Affine, SumOfSquares
 
 # The best m is sought between the natural one times these. Outside, one limit rules.
 SMALLEST_MIX, LARGEST_MIX = 1e-28, 1e24
+# m itself must be a positive float.
 LOGS_OF_FLOATS = -740, 690
 # Halving the range of log m so often finds m to ten digits.
 BISECTIONS = 40
@@ -46,9 +47,8 @@ def extremes(
     """The least and the greatest value of each function."""
     spare = max(max_loss - e_orig(best), 0.0)
     if r:
-        return -_greatest(-f, e_orig, r, best, spare), _greatest(
-            f, e_orig, r, best, spare
-        )
+        below, above = (_greatest(g, e_orig, r, best, spare) for g in (-f, f))
+        return -below, above
     # With no norm limit, e_orig grows by z'z. With a limit of 0, z cannot move.
     reach = np.sqrt(spare * (f.shift**2 + (r is None) * (f.values.A**2).sum(axis=1)))
     if r is None:

@@ -120,10 +120,10 @@ class Relaxation:
         """A row for each model: its objective, and by how much it breaks each limit."""
         good, Z = self.good, np.array([point.z for point in points])
         e_orig, cost = np.array([(point.e_orig, point.cost) for point in points]).T
+        loss = good.max_loss if self.spends else e_orig
         return np.column_stack(
             [
-                (cost - self.t * (good.max_loss if self.spends else e_orig))
-                / self.unit,
+                (cost - self.t * loss) / self.unit,
                 (e_orig - good.max_loss) / good.spare,
                 *((u.a + Z @ u.A.T) ** 2 - 1 for u in self.places),
             ]
