@@ -19,7 +19,8 @@ def jobs(scale: float) -> list[tuple[str, Run, str, Run, float]]:
     X = rng.standard_normal((round(ROWS * scale), COLUMNS))
     y = np.sin(X[:, 0]) + 0.1 * rng.standard_normal(len(X))
     repeated, gamma = X[[0, 0, *range(2, len(X))]], 0.5 / BANDWIDTH**2
-    kernel, ridges = RBF(BANDWIDTH), np.logspace(-6, 4, 30)
+    kernel, ridges = RBF(BANDWIDTH), np.logspace(-3, 4, 30)
+    noisy = y + rng.standard_normal(len(y))
     tall = rng.standard_normal((round(TALL_ROWS * scale), COLUMNS))
     target = tall[:, 0] + rng.standard_normal(len(tall))
 
@@ -35,7 +36,7 @@ def jobs(scale: float) -> list[tuple[str, Run, str, Run, float]]:
         loo("a repeated row", repeated, 0.0),
         (
             "`tune`, RBF",
-            partial(tune, X, y, kernel, ridges),
+            partial(tune, X, noisy, kernel, ridges),
             "`eigh`",
             partial(np.linalg.eigh, kernel(X, X)),
             1.5,

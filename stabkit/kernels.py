@@ -16,7 +16,7 @@ from stabkit._data.raw import read_raw
 from stabkit._data.table import read_table
 from stabkit._numerics.distances import of_squared_distances
 from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import KERNEL_CURE, Array, check_symmetric
+from stabkit._numerics.linalg import KERNEL_CURE, Array, check_symmetric, clearly_finite
 from stabkit._numerics.tolerances import LARGEST, SMALLEST
 
 # What callers may pass: a `Kernel`, or any function k(A, B).
@@ -70,7 +70,7 @@ class Kernel(ABC):
                 f"kernel(A, B) returned shape {K.shape}. It must return one value "
                 f"for each row of A and each row of B: {(len(A), len(B))}."
             )
-        if not np.isfinite(K).all():
+        if not (clearly_finite(K) or np.isfinite(K).all()):
             raise ValueError(
                 "kernel returned a missing or infinite value. Rescale X, or choose "
                 "another kernel."

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from stabkit._data.labels import Data, Names, as_names, row_index
-from stabkit._numerics.linalg import Positions
+from stabkit._numerics.linalg import Positions, clearly_finite
 
 # Up to this many rows, a call for each column costs more than a copy of the frame.
 SHORT = 10_000
@@ -90,7 +90,7 @@ class RawTable(ABC):
         column = self._column(j)
         if column.dtype.kind not in "biuf" or column.ndim > 1:
             column = _as_numbers(column, self.place(j), self._is_category(j))
-        if not (allow_missing or _clearly_finite(column)):
+        if not (allow_missing or clearly_finite(column)):
             self._refuse(np.isnan(column), j)
             self._refuse(np.isinf(column), j, infinite=True)
         return column
@@ -103,7 +103,7 @@ class RawTable(ABC):
         if (
             matrix is not None
             and matrix.dtype.kind in "biuf"
-            and (allow_missing or _clearly_finite(matrix))
+            and (allow_missing or clearly_finite(matrix))
         ):
             return [matrix]
         return [self.numbers(j, allow_missing)[:, None] for j in order]
@@ -323,17 +323,6 @@ def _as_array(raw: RawTable, allow_missing: bool) -> RawArray:
     parts = raw.parts(list(range(raw.d)), allow_missing)
     array = parts[0] if len(parts) == 1 else np.hstack(parts)
     return RawArray(array, raw.name, raw.index)
-
-
-def _clearly_finite(values: NDArray[Any]) -> bool:
-    """Whether a sum shows every value to be finite, which needs no temporary array."""
-    if values.dtype.kind != "f":
-        return True
-    with np.errstate(invalid="ignore", over="ignore"):
-        if values.flags.forc and values.dtype == np.float64:
-            flat = values.ravel(order="K")
-            return bool(np.isfinite(flat @ flat))  # BLAS is several times as fast.
-        return bool(np.isfinite(values.sum()))
 
 
 def _is_missing(value: Any) -> bool:

@@ -28,7 +28,9 @@ def of_squared_distances(
         by_product = None if direct else _distances_by_product(B)
         for where in slices(len(A), step):
             block = matrix[where]
-            if by_product is None or not by_product(A[where], block):
+            if A.shape[1] == 1:
+                np.square(np.subtract(A[where], B.T, out=block), out=block)
+            elif by_product is None or not by_product(A[where], block):
                 cdist(A[where], B, "sqeuclidean", out=block)
             block[:] = function(block)
     return matrix

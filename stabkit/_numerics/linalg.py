@@ -1,7 +1,7 @@
 """Small pieces of linear algebra that both halves use."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,17 @@ KERNEL_CURE = (
 def slices(n: int, size: int) -> Iterator[slice]:
     """The positions below n, `size` at a time."""
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+
+def clearly_finite(values: NDArray[Any]) -> bool:
+    """Whether a sum shows every value to be finite, which needs no temporary array."""
+    if values.dtype.kind != "f":
+        return True
+    with np.errstate(invalid="ignore", over="ignore"):
+        if values.flags.forc and values.dtype == np.float64:
+            flat = values.ravel(order="K")
+            return bool(np.isfinite(flat @ flat))  # BLAS is several times as fast.
+        return bool(np.isfinite(values.sum()))
 
 
 def distinct_rows(X: Array) -> tuple[Positions, Positions]:

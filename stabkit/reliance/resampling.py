@@ -17,7 +17,7 @@ from stabkit.reliance.ends import Search, is_empty
 from stabkit.reliance.setting import Setting
 from stabkit.reliance.switching import Switch
 
-# With fewer clusters than this, the intervals cover far less often than they claim.
+# With fewer clusters than this, the resamples are too alike to be trusted.
 FEW_CLUSTERS = 10
 
 
@@ -108,7 +108,7 @@ def _read_clusters(rows: Rows, clusters: Data) -> Positions:
         )
     if len(labels) < FEW_CLUSTERS:
         warn(
-            f"clusters has only {len(labels)} labels, so the intervals are too narrow. "
-            "Use smaller clusters, if they are independent; 50 or more is best."
+            f"clusters has only {len(labels)} labels, so the intervals may be far too "
+            "narrow. Use smaller clusters, if they are independent."
         )
     return codes
