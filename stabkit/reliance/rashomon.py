@@ -238,7 +238,9 @@ class RashomonSet:
 
         With `resamples`, each group also gets the interval of `bootstrap_interval`:
 
-        .. math:: [\,2.5\% \text{ of MCR}_-,\ 97.5\% \text{ of MCR}_+]
+        .. math:: \text{lower} = 2.5\% \text{ point of MCR}_-
+
+        .. math:: \text{upper} = 97.5\% \text{ point of MCR}_+
 
         The groups share the resamples, which keep the bounds of chapter 12. Each one
         measures the reference again, or with no reference uses its own best model;
