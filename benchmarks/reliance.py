@@ -127,7 +127,7 @@ def _resampled_kernel_job(n, resamples=10):
     return (
         f"kernel table, {resamples} resamples",
         job,
-        "none",
+        "no resamples",
         table,
         None,
     )
