@@ -28,7 +28,7 @@ def double(x):
 INNER_SOLVER = """
 import numpy as np
 from stabkit import RBF
-from stabkit._numerics.inverse import factor
+from stabkit._numerics.cholesky import factor
 
 K = RBF(1.0).on(np.eye(3), max_rows=3)
 
