@@ -11,18 +11,33 @@ TIMEOUT := 30
 # The package's own tests, which need no built site.
 UNITS := stabkit tests --ignore=tests/book --ignore=tests/coursework
 LOWEST := .venv-lowest
+SITE := _build/html/index.html
+SITE_SOURCES := _config.yml _toc.yml $(shell find book stabkit tools/site_extension -type f \
+	! -path '*/.*' ! -path '*/__pycache__/*' ! -path 'book/coursework/*/*' ! -name '* *')
 
 # The book's matrices are small, and a second BLAS thread only slows them.
 book test quick lowest refresh grade: export OPENBLAS_NUM_THREADS ?= 1
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book coursework grade test quick lowest lint lab refresh bench pins
+.PHONY: book slides pdf coursework grade test quick lowest lint lab refresh bench pins
 
 # The site offers the repository's own sets, whatever SOURCE is or last was.
 book: $(READY)
 	$(BIN)/python -m tools.coursework release
 	rm -rf _build
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
+
+# These two are made from the built site, and add their own links to it.
+slides: $(SITE)
+	$(BIN)/python -m tools.slides
+	$(BIN)/python -m tools.downloads
+
+pdf: $(SITE)
+	$(BIN)/python -m tools.pdf
+	$(BIN)/python -m tools.downloads
+
+$(SITE): $(READY) $(SITE_SOURCES)
+	$(MAKE) book
 
 coursework: $(READY)
 	$(BIN)/python -m tools.coursework release --source="$$SOURCE"
@@ -59,11 +74,8 @@ refresh: $(READY)
 	$(BIN)/python -m tools.chapters $(CHAPTERS)
 
 # Page weights come from the site, so it is built first.
-bench: $(READY) _build/html/index.html
+bench: $(SITE)
 	$(BIN)/python -m benchmarks
-
-_build/html/index.html:
-	$(MAKE) book
 
 # Needs uv. One set of pins serves Python 3.11 to 3.13.
 pins:
