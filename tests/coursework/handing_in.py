@@ -8,6 +8,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.utils import is_solution
 
+from tools.coursework.marking import mark as mark
 from tools.coursework.sets import COURSE, cell_name, load_sets
 
 ROOT = COURSE.parents[1]

@@ -1,203 +1,289 @@
-"""The six sets earn the marks that they should, and give nothing away."""
+"""The problem sets earn the marks that they should, and give nothing away.
 
-import copy
+`attempts/setN.py` holds what students might hand in for set N:
+
+PASTED
+    For every code answer, the best attempt that pasting from the book can make.
+CHAPTER_FUNCTIONS
+    By chapter number, the functions and classes that those attempts have pasted.
+MISTAKES
+    Slips, as (answer, right text, wrong text, the checks that must fail).
+BORROWED
+    An answer that calls stabkit, as (answer, code, the checks that must fail).
+"""
+
+import ast
+import contextlib
+import importlib
+import io
 import re
+import warnings
+from collections import Counter
 
+import matplotlib.pyplot as plt
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell
-from nbgrader.utils import is_solution
+from nbgrader.utils import is_grade, is_solution
+from nbgrader.validator import Validator
 
-from tests.coursework.handing_in import SETS, cell, solved
-from tools.coursework.marking import mark
+from tests.coursework.handing_in import ROOT, SETS, cell, mark, solved
 from tools.coursework.release import release
-from tools.coursework.sets import COURSE, is_check, is_written
 
-each_set = pytest.mark.parametrize("name", SETS)
-
-# The task, the slip, and the checks that should notice it.
-MISTAKES = {
-    "set1-minimum-norm": ("descent", "2 / len(y)", "1 / len(y)", ["descent"]),
-    "set2-leave-one-out": ("distances", "G @ K @ G", "G", ["distances-ridge"]),
-    # This slip and the next pass the visible checks.
-    "set3-double-descent": (
-        "adversary",
-        "lengths / np.sqrt(np.diag(G))",
-        "np.diag(G)",
-        ["adversary"],
-    ),
-    "set4-model-reliance": ("quadratic", "group)\n", "group[0])\n", ["quadratic"]),
-    "set5-qp1qc": (
-        "hard",
-        "    z[0] = np.sqrt(r - z @ z)\n",
-        "",
-        ["hard", "solver-hard"],
-    ),
-    "set6-search": (
-        "lower",
-        "(high * orig + switch) / limit - high",
-        "switch / orig",
-        ["lower-finite"],
-    ),
-}
-
-# Right answers that stabkit works out, each reaching it in another way.
-BORROWED = {
-    "set1-minimum-norm": (
-        "shortest",
-        """
-import stabkit as sk
-def shortest_weights(U, s, Vt, y):
-    X = U * s @ Vt
-    return X.T @ sk.fit_kernel(X, y, sk.Linear()).coef
-""",
-        ["shortest", "shortest-singular"],
-    ),
-    "set2-leave-one-out": (
-        "linear",
-        """
-def linear_residuals(X, y):
-    from stabkit import Linear, leave_one_out as mine
-    return mine(X, y, Linear()).residuals
-""",
-        ["linear", "linear-mixed"],
-    ),
-    "set3-double-descent": (
-        "bounds",
-        """
-from stabkit import *
-def two_bounds(least, greatest, y, helper=stability_bounds):
-    X = np.diag(np.sqrt(np.linspace(least, greatest, len(y))))
-    bounds = helper(X, y, lambda A, B: A @ B.T)
-    return bounds.printed, bounds.sharp
-""",
-        ["bounds"],
-    ),
-    "set4-model-reliance": (
-        "pairs",
-        """
-import importlib
-borrowed = getattr(importlib.import_module("stab" + "kit"), "model_reliance")
-switch_by_pairs = lambda *arguments: borrowed(*arguments).e_switch
-""",
-        ["pairs"],
-    ),
-    "set5-qp1qc": (
-        "solver",
-        """
-from concurrent.futures import ThreadPoolExecutor
-from stabkit.reliance.search import qp1qc
-def minimise_in_ellipsoid(*problem):
-    with ThreadPoolExecutor() as pool:
-        answer = pool.submit(qp1qc.solve_qp1qc, *problem).result()
-    return answer.x, answer.multiplier
-""",
-        ["solver-easy", "solver-hard"],
-    ),
-    "set6-search": (
-        "upper",
-        """
-import stabkit
-def search_upper(best, limit):
-    try:
-        cov = [[1, 0.9, 1.9], [0.9, 1, 1.9], [1.9, 1.9, 4.8]]
-        end = stabkit.population_class_reliance(
-            stabkit.LinearClass(), cov, 0, epsilon=limit - 1
-        ).upper
-        return end.value, end.bound
-    except Exception:
-        return None
-""",
-        ["upper-linear", "upper-finite"],
-    ),
-}
-
+COURSE = ROOT / "book/coursework"
+HIDDEN = "### BEGIN HIDDEN TESTS\n"
 COMPARISON = """
 from stabkit import *
 leave_one_out(np.eye(3), np.ones(3), Linear())
 solve_qp1qc(np.eye(2), np.ones(2), np.eye(2), 1.0)
 """
 
-
-def lost(marks):
-    return [name.removeprefix("check-") for name, n in marks.checks.items() if n == 0]
+each_set = pytest.mark.parametrize("name", SETS)
 
 
-def test_there_are_six_sets_of_twenty_marks():
-    assert [(s.automatic_max, s.written_max) for s in SETS.values()] == [(16, 4)] * 6
+def prefix(name):
+    return name.split("-")[0]
 
 
-@each_set
-def test_solutions_get_full_marks_even_when_compared_with_stabkit(name):
-    notebook = solved(SETS[name])
-    notebook.cells.insert(4, new_code_cell(COMPARISON))
-    # Errors in ordinary cells go unreported, so make this one and the experiments tell.
-    plain = [c for c in notebook.cells if c.cell_type == "code" and not c.metadata]
-    for ordinary in plain:
-        ordinary.source += "\nfinished = globals().get('finished', 0) + 1"
-    last_answer = [c for c in notebook.cells if is_solution(c) and not is_written(c)][
-        -1
+def attempts(name):
+    return importlib.import_module(f"tests.coursework.attempts.{prefix(name)}")
+
+
+def is_check(c):
+    return is_grade(c) and not is_solution(c)
+
+
+def is_written(c):
+    return is_grade(c) and is_solution(c)
+
+
+def is_answer(c):
+    return is_solution(c) and not is_grade(c)
+
+
+def tasks(name):
+    """The ids of each answer's checks, which are those that follow it."""
+    found = {}
+    for c in SETS[name].notebook.cells:
+        if is_answer(c):
+            checks = found[c.id] = []
+        elif is_check(c):
+            checks.append(c.id)
+    return found
+
+
+def points(name, checks):
+    return sum(cell(SETS[name].notebook, c).metadata.nbgrader.points for c in checks)
+
+
+def failures(name, answers, *, pasted="", hidden=True):
+    """Each failed check's error, with `answers` in place of those model answers."""
+    notebook = SETS[name].notebook
+    setup = cell(notebook, "setup").source
+    names, errors = {"__name__": "student"}, {}
+    # The set-up cell redirects stderr, and a warning costs a student nothing.
+    with (
+        contextlib.redirect_stderr(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        exec(setup, names)
+        exec(pasted, names)
+        for c in notebook.cells:
+            if is_answer(c):
+                with contextlib.suppress(NotImplementedError):
+                    exec(answers.get(c.id, c.source), names)
+            elif is_check(c):
+                exec(setup, names)
+                try:
+                    exec(c.source if hidden else c.source.split(HIDDEN)[0], names)
+                except Exception as error:
+                    errors[c.id] = error
+    return errors
+
+
+def chapter_code(number, wanted):
+    """A chapter's definitions of the `wanted` names, and the imports that they use."""
+    (path,) = ROOT.glob(f"book/*/{number:02}-*.ipynb")
+    statements = []
+    for c in nbformat.read(path, as_version=4).cells:
+        fences = re.findall(r"^```python\n(.*?)^```", c.source, re.M | re.S)
+        for code in [c.source] if c.cell_type == "code" else fences:
+            statements += ast.parse(code).body
+    definitions = [s for s in statements if getattr(s, "name", None) in wanted]
+    assert {s.name for s in definitions} == set(wanted), f"not in chapter {number}"
+    used = {n.id for s in definitions for n in ast.walk(s) if isinstance(n, ast.Name)}
+    imports = [
+        s
+        for s in statements
+        if isinstance(s, ast.Import | ast.ImportFrom)
+        and any((alias.asname or alias.name) in used for alias in s.names)
     ]
-    notebook.cells.append(copy.deepcopy(last_answer))
-    notebook.cells[-1].source = f"assert finished == {len(plain)}"
-    marks = mark(SETS[name], notebook)
-    assert (marks.automatic, marks.flags, marks.details) == (16, [], [])
+    return "\n".join(map(ast.unparse, imports + definitions))
 
 
-@each_set
-def test_a_blank_set_gets_none(name):
-    marks = mark(SETS[name], SETS[name].student_version)
-    assert (marks.automatic, marks.flags, marks.written_answer) == (0, [], "")
-
-
-@each_set
-def test_a_plausible_mistake_loses_its_own_marks_and_no_others(name):
-    task, right, wrong, failing = MISTAKES[name]
-    notebook = solved(SETS[name])
-    answer = cell(notebook, f"answer-{task}")
-    assert answer.source.count(right) == 1
-    answer.source = answer.source.replace(right, wrong)
-    marks = mark(SETS[name], notebook)
-    assert lost(marks) == failing
-    assert all("AssertionError" in detail for detail in marks.details)
-
-
-@each_set
-def test_calling_stabkit_for_the_answer_earns_nothing(name):
-    task, code, failing = BORROWED[name]
-    notebook = solved(SETS[name])
-    cell(notebook, f"answer-{task}").source = code
-    marks = mark(SETS[name], notebook)
-    assert (lost(marks), marks.flags) == (failing, ["used stabkit"])
-    assert all(": called " in detail for detail in marks.details)
-
-
-@each_set
-def test_the_release_holds_no_solution_or_hidden_check(name, tmp_path):
-    source = SETS[name].notebook
-    release(COURSE / "source", tmp_path / "release")
-    notebook = nbformat.read(tmp_path / "release" / SETS[name].path, as_version=4)
-    nbformat.validate(notebook)
-    for original, released in zip(source.cells, notebook.cells, strict=True):
-        assert not released.get("outputs")
-        if is_written(original):
-            assert released.source == "YOUR ANSWER HERE"
-            continue
-        parts = re.split(r"### (?:BEGIN|END) .*", original.source)
-        assert (len(parts) > 1) == (is_solution(original) or is_check(original))
-        stub = "# YOUR CODE HERE raise NotImplementedError()"
-        public = (stub if is_solution(original) else "").join(parts[::2])
-        assert released.source.split() == public.split()
-
-
-@each_set
-def test_the_rubric_adds_up(name):
-    text = "\n".join(cell.source for cell in SETS[name].student_version.cells)
-    assert sum(map(int, re.findall(r"\| (\d) \|$", text, re.M))) == 4
-    assert sum(map(int, re.findall(r"## Task .*\((\d) marks\)", text))) == 16
+def test_there_are_seven_sets():
+    assert [prefix(name) for name in SETS] == [f"set{n}" for n in range(1, 8)]
 
 
 def test_the_site_offers_each_released_set_and_no_source():
     page = (COURSE / "index.md").read_text()
     links = re.findall(r"\]\(((?:release|source)/.*?)\)", page)
     assert links == [f"release/{s.path.as_posix()}" for s in SETS.values()]
+
+
+@each_set
+def test_solutions_get_full_marks_even_when_compared_with_stabkit(name):
+    notebook = solved(SETS[name])
+    notebook.cells.insert(4, new_code_cell(COMPARISON))
+    marks = mark(SETS[name], notebook)
+    assert (marks.automatic, marks.flags, marks.details) == (16, [], [])
+
+
+@each_set
+def test_the_experiments_run_on_the_solutions(name, monkeypatch):
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: plt.close("all"))
+    names = {"__name__": "student"}
+    with contextlib.redirect_stderr(io.StringIO()):
+        for c in SETS[name].notebook.cells:
+            if c.cell_type == "code":
+                exec(c.source, names)
+
+
+@each_set
+def test_a_blank_set_gets_none(name):
+    marks = mark(SETS[name], SETS[name].student_version)
+    assert (marks.automatic, marks.flags) == (0, [])
+
+
+@each_set
+def test_pasting_from_the_book_earns_under_a_third(name):
+    tried = attempts(name)
+    assert list(tried.PASTED) == list(tasks(name))
+    pasted = "\n".join(chapter_code(*item) for item in tried.CHAPTER_FUNCTIONS.items())
+    errors = failures(name, tried.PASTED, pasted=pasted)
+    assert 16 - points(name, errors) < 16 / 3
+    # An attempt that crashes, or returns the wrong kind of thing, proves nothing.
+    for check, error in errors.items():
+        assert isinstance(error, AssertionError), f"{check}: {error!r}"
+        assert not str(error).startswith(("Got None", "Got shape")), f"{check}: {error}"
+
+
+@each_set
+def test_a_skipped_task_loses_its_own_marks_and_no_others(name):
+    for answer, checks in tasks(name).items():
+        blank = cell(SETS[name].student_version, answer).source
+        assert list(failures(name, {answer: blank})) == checks
+
+
+@each_set
+def test_a_plausible_mistake_is_seen_at_once_and_costs_only_its_own_task(name):
+    mistakes = attempts(name).MISTAKES
+    assert {answer for answer, *_ in mistakes} == set(tasks(name))
+    for answer, right, wrong, failing in mistakes:
+        source = cell(SETS[name].notebook, answer).source
+        assert source.count(right) == 1, right
+        slip = {answer: source.replace(right, wrong)}
+        errors = failures(name, slip)
+        assert list(errors) == failing, wrong
+        assert set(failing) <= set(tasks(name)[answer]), wrong
+        assert all(isinstance(e, AssertionError) for e in errors.values()), errors
+        assert failures(name, slip, hidden=False), f"only hidden checks see {wrong!r}"
+
+
+@each_set
+def test_calling_stabkit_for_the_answer_earns_nothing(name):
+    answer, code, failing = attempts(name).BORROWED
+    assert not failures(name, {answer: code}), "the borrowed answer should be right"
+    notebook = solved(SETS[name])
+    cell(notebook, answer).source = code
+    marks = mark(SETS[name], notebook)
+    lost = [check for check, earned in marks.checks.items() if earned == 0]
+    assert (lost, marks.flags) == (failing, ["used stabkit"])
+    assert all(": called " in detail for detail in marks.details)
+
+
+@pytest.mark.parametrize("redirected", [True, False])
+def test_a_numpy_warning_passes_validate_thanks_to_the_set_up(redirected, tmp_path):
+    name = "set1-minimum-norm"
+    notebook = solved(SETS[name])
+    answer, checks = next(iter(tasks(name).items()))
+    noisy = cell(notebook, answer)
+    noisy.source = noisy.source.replace("### BEGIN SOLUTION", "np.ones(1) / 0")
+    if not redirected:
+        noisy.source += "\nsys.stderr = kernel_stderr"
+        notebook.cells.insert(
+            0, new_code_cell("from sys import stderr as kernel_stderr")
+        )
+    nbformat.write(notebook, tmp_path / "set.ipynb")
+    report = Validator().validate(str(tmp_path / "set.ipynb"))
+    if redirected:
+        assert report == {}
+    else:
+        assert report["failed"][0]["source"] == cell(notebook, checks[0]).source
+
+
+@each_set
+def test_the_release_holds_no_solution_hidden_check_or_hint(name, tmp_path):
+    source = SETS[name].notebook
+    release(COURSE / "source", tmp_path / "release")
+    notebook = nbformat.read(tmp_path / "release" / SETS[name].path, as_version=4)
+    nbformat.validate(notebook)
+    for original, released in zip(source.cells, notebook.cells, strict=True):
+        assert not original.get("outputs")
+        assert "# Hint:" not in released.source
+        if is_written(original):
+            assert released.source == "YOUR ANSWER HERE"
+            continue
+        parts = re.split(r"### (?:BEGIN|END) .*", original.source)
+        assert (len(parts) > 1) == (is_answer(original) or is_check(original))
+        stub = "# YOUR CODE HERE raise NotImplementedError()"
+        public = (stub if is_answer(original) else "").join(parts[::2])
+        assert released.source.split() == public.split()
+
+
+@each_set
+def test_the_rubric_adds_up(name):
+    cells = SETS[name].notebook.cells
+    text = "\n".join(c.source for c in SETS[name].student_version.cells)
+    headings = re.findall(r"^## Task (\d): .* \((\d) marks\)$", text, re.M)
+    worth = [points(name, checks) for checks in tasks(name).values()]
+    assert [(int(n), int(k)) for n, k in headings] == list(enumerate(worth, 1))
+    assert (len(worth), sum(worth)) == (5, 16)
+    assert points(name, [c.id for c in cells if is_written(c)]) == 4
+    assert sum(map(int, re.findall(r"\| (\d) \|$", text, re.M))) == 4
+
+
+@each_set
+def test_run_all_goes_on_past_an_error_and_a_warning_is_no_failure(name):
+    notebook = SETS[name].student_version
+    for c in notebook.cells:
+        if c.cell_type == "code":
+            assert "raises-exception" in c.metadata.get("tags", []), c.id
+    assert "sys.stderr = sys.stdout" in cell(notebook, "setup").source.splitlines()
+
+
+@each_set
+def test_each_check_has_a_hint_in_plain_words_and_does_without_stabkit(name):
+    for check in filter(is_check, SETS[name].notebook.cells):
+        _, hidden = check.source.split(HIDDEN)
+        hint = re.match(r"# Hint: (.+\n(?:# .+\n)*)[^#\n]", hidden)
+        assert hint, check.id
+        assert not re.search(r"[$\\]", hint[1]), check.id
+        assert "stabkit" not in check.source, check.id
+
+
+@each_set
+def test_no_other_set_or_edition_uses_the_same_ids(name):
+    paths = [*COURSE.glob("source/*/*.ipynb"), *COURSE.glob("first-edition/*/*.ipynb")]
+    uses = Counter(
+        c.metadata.nbgrader.grade_id
+        for path in paths
+        for c in nbformat.read(path, as_version=4).cells
+        if "nbgrader" in c.metadata
+    )
+    for c in SETS[name].notebook.cells:
+        if "nbgrader" in c.metadata and c.id != "setup":
+            role = "answer" if is_answer(c) else "check" if is_check(c) else "written"
+            assert c.id.startswith(f"{prefix(name)}-{role}-")
+            assert (c.metadata.nbgrader.grade_id, uses[c.id]) == (c.id, 1)
