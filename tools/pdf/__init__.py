@@ -1,0 +1,10 @@
+"""The whole book as one PDF, printed from the built site: `make pdf`.
+
+`contents` reads the site's pages in order. `paper`, `frames` and `links` fit each one
+for print, and `binding` joins them in one document. `chromium` prints that, and
+`bookmarks` finishes the file.
+"""
+
+from tools.chapters import ROOT
+
+PDF = ROOT / "_build/stability-and-reliance.pdf"

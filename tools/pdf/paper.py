@@ -1,0 +1,42 @@
+"""Take out of a page what only a screen can use, and unfold the rest."""
+
+from bs4 import Tag
+
+from tools.site_extension.markup import required
+
+SCREEN_ONLY = (
+    "script, style, input, .headerlink, .binder-button, .toctree-wrapper, "
+    ".book-downloads, a:has(> .viewcode-link)"
+)
+# The picture, or the table of numbers, already stands for the code behind it.
+SELF_EVIDENT_CODE = "figure + .cell > .folded-code, .stabkit-folded > .folded-code"
+# A longer listing may run over a page, since keeping it whole could leave a big gap.
+MOST_LINES_KEPT_TOGETHER = 12
+
+
+def fit_for_paper(article: Tag) -> None:
+    for tag in article.select(f"{SCREEN_ONLY}, {SELF_EVIDENT_CODE}"):
+        tag.extract()
+    for code in article.select(".folded-code > :not(summary)"):
+        code.extract()
+    for cell in article.select(".cell:not(:has(*))"):
+        cell.extract()
+    for fold in article.select("details"):
+        unfold(fold)
+    for listing in article.select("pre"):
+        keep_together_if_short(listing)
+
+
+def unfold(fold: Tag) -> None:
+    """As plain boxes, which break between pages as any others do."""
+    summary = required(fold.summary)
+    summary.name, summary["class"] = "div", "summary"
+    fold.name, fold["class"] = (
+        "div",
+        " ".join(["fold", *fold.get_attribute_list("class")]),
+    )
+
+
+def keep_together_if_short(listing: Tag) -> None:
+    if len(listing.get_text().splitlines()) <= MOST_LINES_KEPT_TOGETHER:
+        listing["class"] = "short"
