@@ -2,17 +2,31 @@
 
 import copy
 import csv
+import functools
+import os
 import shutil
+import sys
+import tempfile
+from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.utils import is_solution
 
-from tools.coursework.marking import mark as mark
+from tools.coursework.marking import Marker
 from tools.coursework.sets import COURSE, cell_name, load_sets
 
 ROOT = COURSE.parents[1]
 SETS = {problem_set.name: problem_set for problem_set in load_sets(COURSE / "source")}
+
+BIN = Path(sys.executable).parent
+# nbgrader runs alembic by name.
+os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+scratch = functools.cache(tempfile.TemporaryDirectory)
+
+
+def mark(problem_set, notebook):
+    return Marker(problem_set, Path(scratch().name), timeout=30).mark(notebook)
 
 
 def cell(notebook, name):
@@ -33,9 +47,31 @@ def save(notebook, path):
     nbformat.write(notebook, path)
 
 
-def read_grades(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return {(row["student"], row["set"]): row for row in csv.DictReader(file)}
+def read_rows(path, delimiter=","):
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def read_grades(path, delimiter=","):
+    rows = read_rows(path, delimiter)
+    grades = {(row["student"], row["set"]): row for row in rows}
+    assert len(grades) == len(rows)
+    return grades
+
+
+def write_rows(path, rows, delimiter=",", encoding="utf-8"):
+    columns = list({column: None for row in rows for column in row})
+    with path.open("w", newline="", encoding=encoding) as file:
+        writer = csv.DictWriter(file, columns, delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def type_in(path, key, **values):
+    """Edit one row of a table, as in a spreadsheet."""
+    grades = read_grades(path)
+    grades[key] |= values
+    write_rows(path, list(grades.values()))
 
 
 def snapshot(folder):
@@ -87,3 +123,10 @@ def write_small_set(source, name="small"):
     )
     save(new_notebook(cells=[*cells, why]), source / name / f"{name}.ipynb")
     return next(found for found in load_sets(source) if found.name == name)
+
+
+def edited(problem_set, name, text):
+    """The set after the lecturer has rewritten one of its cells."""
+    problem_set.cells[name].source = text
+    save(problem_set.notebook, problem_set.source / problem_set.path)
+    return next(s for s in load_sets(problem_set.source) if s.name == problem_set.name)

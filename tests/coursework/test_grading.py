@@ -1,24 +1,24 @@
 """A class's submissions as they really arrive, marked into one table."""
 
-import csv
 import json
 import shutil
 
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from tests.coursework.handing_in import (
     cell,
+    edited,
+    mark,
     read_grades,
     save,
     snapshot,
     solved,
     write_small_set,
 )
-from tools.coursework import kernel
-from tools.coursework.gradebook import grade
-from tools.coursework.marking import mark
-from tools.coursework.sets import CourseworkError, load_sets
+from tools.coursework import execute
+from tools.coursework.grading import grade
+from tools.coursework.sets import CourseworkError
 
 LOOP = "def double(x):\n    while True:\n        print(x)"
 DEAF_LOOP = """
@@ -79,6 +79,12 @@ def marked(tmp_path_factory):
     hand_in("loose é.ipynb")
     hand_in("two/small.ipynb")
     hand_in("two/small-final.ipynb", double="")
+    notebook = hand_in("twice/small.ipynb")
+    notebook.cells += [new_code_cell(""), new_markdown_cell(" \n")]
+    save(notebook, inbox / "twice/small copy.ipynb")
+    save(small.student_version, inbox / "idle/small.ipynb")
+    save(solved(write_small_set(folder / "old", "other")), inbox / "old/small.ipynb")
+    hand_in("O'Neil [2] + 1/small.ipynb")
     hand_in("cut/small.ipynb")
     (inbox / "cut/small.ipynb").write_text('{"cells": [{"cell_type": "co')
     (inbox / "cut/later.ipynb").write_text(json.dumps({"nbformat": 4, "cells": [3]}))
@@ -86,7 +92,7 @@ def marked(tmp_path_factory):
     shutil.make_archive(inbox / "zipped/work", "zip", inbox / "two")
 
     before = snapshot(folder)
-    grades = tmp_path_factory.mktemp("marks") / "grades.csv"
+    grades = tmp_path_factory.mktemp("marks") / "[week 1] 100%?/grades.csv"
     grade(inbox, folder / "source", grades, timeout=5)
     assert snapshot(folder) == before
     return read_grades(grades)
@@ -102,6 +108,10 @@ def marked(tmp_path_factory):
         ("copy", "renamed", "3"),
         ("loose é", "renamed", "3"),
         ("two", "ambiguous", ""),
+        ("twice", "ok", "3"),
+        ("idle", "untouched", "0"),
+        ("old", "other version", ""),
+        ("O'Neil [2] + 1", "ok", "3"),
         ("cut", "unreadable", ""),
         ("nothing", "missing", ""),
         ("zipped", "missing", ""),
@@ -130,7 +140,7 @@ def small(tmp_path):
 
 
 def test_a_cell_that_eats_memory_is_stopped(small, monkeypatch):
-    monkeypatch.setattr(kernel, "MEMORY_LIMIT", 2**28)
+    monkeypatch.setattr(execute, "MEMORY_LIMIT", 2**28)
     notebook = solved(small)
     greedy = "import time\nhoard = b'x' * 2**28\ntime.sleep(60)"
     notebook.cells.insert(2, new_code_cell(greedy))
@@ -139,52 +149,44 @@ def test_a_cell_that_eats_memory_is_stopped(small, monkeypatch):
 
 
 def test_a_broken_set_up_gives_no_mark(small):
-    small.cells["setup"].source = "import math\nten = math.floor(10.5)"
+    small = edited(small, "setup", "import math\nten = math.floor(10.5)")
     notebook = solved(small)
     notebook.cells.insert(1, new_code_cell("math.floor = None"))
     marks = mark(small, notebook)
     assert (marks.automatic, marks.flags) == (None, ["not marked"])
 
 
-def test_a_check_can_read_data_and_give_part_marks(small):
-    (small.source / "small/worth.txt").write_text("0.5")
-    small.cells["small-check-treble"].source = "float(open('worth.txt').read())"
-    assert mark(small, solved(small)).automatic == 1.5
+@pytest.mark.parametrize(("worth", "earned"), [(0.5, 0.5), (7, 2), (-1, 0), ("nan", 0)])
+def test_a_check_can_read_data_and_give_part_marks(small, worth, earned):
+    (small.source / "small/worth.txt").write_text(str(worth))
+    check = "import numpy\nnumpy.loadtxt('worth.txt')[()]"
+    small = edited(small, "small-check-treble", check)
+    assert mark(small, solved(small)).automatic == 1 + earned
 
 
-def test_what_the_lecturer_enters_is_kept(small, tmp_path):
-    inbox, grades = tmp_path / "in", tmp_path / "grades.csv"
+def test_a_student_cannot_switch_a_check_off(small):
     notebook = solved(small)
-    save(notebook, inbox / "s1/small.ipynb")
+    cell(notebook, "small-double").source = "double = abs"
+    cell(notebook, "small-treble").source = "treble = abs"
+    cell(notebook, "small-check-double").metadata.tags = ["skip-execution"]
+    cell(notebook, "small-check-treble").metadata.nbgrader.grade = False
+    assert mark(small, notebook).automatic == 0
 
-    def enter(**values):
-        row = read_grades(grades)["s1", "small"] | values
-        with grades.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([row.keys(), row.values()])
 
-    def marked_again():
-        grade(inbox, small.source, grades)
-        row = read_grades(grades)["s1", "small"]
-        return row["status"], row["written"], row["total"], row.get("comment")
-
-    assert marked_again() == ("ok", "pending", "pending", None)
-    enter(written="40")
-    with pytest.raises(CourseworkError, match="from 0 to 4"):
-        marked_again()
-    enter(written="2.5", comment="good")
-    assert marked_again() == ("ok", "2.5", "5.5", "good")
-    (inbox / "s1/small.ipynb").unlink()
-    assert marked_again() == ("ok", "2.5", "5.5", "good")
-    cell(notebook, "small-why").source = "Second thoughts."
-    save(notebook, inbox / "s1/small.ipynb")
-    assert marked_again() == ("written answer changed", "2.5", "5.5", "good")
+def test_a_written_answer_may_run_on_into_other_cells(small):
+    notebook = solved(small)
+    more = ["Secondly,", "", "and lastly."]
+    notebook.cells += [new_markdown_cell(more[0]), *map(new_code_cell, more[1:])]
+    assert mark(small, notebook).written_answer.split("\n\n") == [
+        "Because.",
+        "Secondly,",
+        "and lastly.",
+    ]
 
 
 def test_a_source_that_fails_its_own_checks_marks_nobody(small, tmp_path):
     save(solved(small), tmp_path / "in/s1/small.ipynb")
-    small.cells["small-check-treble"].source = "assert treble(1) == 4"
-    save(small.notebook, small.source / small.path)
-    assert len(load_sets(small.source)) == 1
+    edited(small, "small-check-treble", "assert treble(1) == 4")
     with pytest.raises(CourseworkError, match="small-check-treble"):
         grade(tmp_path / "in", small.source, tmp_path / "grades.csv")
     assert not (tmp_path / "grades.csv").exists()

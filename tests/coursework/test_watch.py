@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.coursework.handing_in import cell, solved, write_small_set
-from tools.coursework.marking import mark
+from tests.coursework.handing_in import cell, mark, solved, write_small_set
 
 # Only a check is watched, so the work must be done inside the function that it calls.
 KERNELS_AND_PANELS = """

@@ -1,10 +1,15 @@
-"""The command line behind `make coursework` and `make grade`."""
+"""The command line behind `make coursework`, `grade`, `feedback` and `formgrader`."""
 
 import argparse
+import csv
+import os
+import signal
+import sys
+import warnings
 from pathlib import Path
 
-from tools.coursework.gradebook import grade
-from tools.coursework.marking import TIMEOUT
+from tools.coursework.execute import TIMEOUT
+from tools.coursework.grading import course_folder, feedback_folder, grade, refresh
 from tools.coursework.release import release
 from tools.coursework.sets import COURSE, CourseworkError
 
@@ -18,26 +23,52 @@ def path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tools.coursework")
     commands = parser.add_subparsers(dest="command", required=True)
     releasing = commands.add_parser("release", help="write the student notebooks")
-    grading = commands.add_parser("grade", help="mark submissions into a CSV")
+    grading = commands.add_parser("grade", help="mark submissions")
+    feedback = commands.add_parser("feedback", help="take in written marks")
+    formgrader = commands.add_parser("formgrader", help="open the gradebook")
     for command in (releasing, grading):
         command.add_argument("--source", type=path, default=COURSE / "source")
+    for command in (grading, feedback, formgrader):
+        command.add_argument("--grades", type=path, default=Path("grades.csv"))
+    releasing.add_argument("--release", type=path, default=COURSE / "release")
     grading.add_argument("--submissions", type=path, required=True)
-    grading.add_argument("--grades", type=path, default=Path("grades.csv"))
     grading.add_argument("--timeout", type=float, default=TIMEOUT, help="for each cell")
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.command == "release":
+        for file in release(options.source, options.release):
+            print(f"wrote {os.path.relpath(file)}")
+        return
+    if options.command == "grade":
+        grade(options.submissions, options.source, options.grades, options.timeout)
+    else:
+        refresh(options.grades)
+    print(f"wrote {options.grades} and {feedback_folder(options.grades)}", flush=True)
+    if options.command == "formgrader":
+        os.chdir(course_folder(options.grades))
+        os.execlp("jupyter-lab", "jupyter-lab", "--LabApp.default_url=/formgrader")
+
+
+def main() -> None:
+    # nbgrader runs alembic by name to start a gradebook.
+    programs = str(Path(sys.executable).parent)
+    os.environ["PATH"] = os.pathsep.join([programs, *os.get_exec_path()])
+    # SQLAlchemy warns of a submission that nbgrader adds a moment later.
+    warnings.filterwarnings("ignore", "Object of type .* not in session")
+    # A run that is stopped still writes its table.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if options.command == "release":
-            for file in release(options.source, COURSE / "release"):
-                print(f"wrote {file.relative_to(COURSE.parents[1])}")
-        else:
-            grade(options.submissions, options.source, options.grades, options.timeout)
-            print(f"wrote {options.grades}")
-    except (CourseworkError, OSError) as error:
+        run(parse_arguments())
+    except (CourseworkError, OSError, csv.Error) as error:
         raise SystemExit(f"error: {error}") from error
+    except KeyboardInterrupt:
+        raise SystemExit("Stopped. The marks given so far are kept.") from None
 
 
 if __name__ == "__main__":

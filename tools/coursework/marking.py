@@ -1,25 +1,40 @@
-"""Mark one notebook: run the student's cells, and the source's checks."""
+"""Mark a notebook with nbgrader's autograder, and say what happened."""
 
+import logging
 import shutil
-import tempfile
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import nbformat
 from nbformat import NotebookNode
-from nbgrader.utils import is_locked, is_solution
+from nbgrader.converters import Autograde, NbGraderException
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.utils import determine_grade
 
-from tools.coursework.kernel import Kernel
-from tools.coursework.sets import ProblemSet, cell_name, is_check, is_written, points
+from tools.coursework import execute
+from tools.coursework.course import Course, write_notebook
+from tools.coursework.repair import damage, repair, written_answer
+from tools.coursework.sets import CourseworkError, ProblemSet, cell_name, is_check
 
-TIMEOUT = 30
+OUR_ERRORS = (
+    execute.TIMED_OUT,
+    execute.CRASHED,
+    execute.USED_STABKIT,
+    execute.NOT_MARKED,
+)
+# nbgrader warns of every hidden check that it puts back.
+LOG = logging.getLogger(__name__)
+LOG.setLevel(logging.ERROR)
 
 
 @dataclass
 class Marks:
+    given: NotebookNode  # as it went to nbgrader
+    written_answer: str
+    marked: NotebookNode | None = None  # as it came back
     # None when no mark can be given, which is not the same as a mark of zero.
     checks: dict[str, float] | None = None
-    written_answer: str = ""
+    errors: dict[str, NotebookNode] = field(default_factory=dict)  # by check
     flags: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
 
@@ -32,108 +47,71 @@ class Marks:
             self.flags.append(flag)
         self.details.append(detail)
 
-
-def compare_with_release(
-    problem_set: ProblemSet, notebook: NotebookNode, marks: Marks
-) -> None:
-    """Note what was done to the cells that matter, and collect the written answers."""
-    answers = []
-    for released in problem_set.student_version.cells:
-        name = cell_name(released)
-        found = [cell for cell in notebook.cells if cell_name(cell) == name]
-        if is_solution(released):
-            if not found:
-                marks.flag("answer cell missing", f"{name} was deleted or replaced")
-            elif is_written(released):
-                answers += [c.source for c in found if c.source != released.source]
-            elif all(cell.cell_type != "code" for cell in found):
-                marks.flag("answer cell missing", f"{name} is no longer a code cell")
-        elif is_locked(released) and released.cell_type == "code":
-            intact = released.source.split(), problem_set.cells[name].source.split()
-            if not found:
-                marks.flag("cells restored", f"{name} was deleted")
-            elif any(cell.source.split() not in intact for cell in found):
-                marks.flag("cells restored", f"{name} was edited")
-    marks.written_answer = "\n\n".join(answers)
-    if problem_set.written_max and not answers:
-        marks.details.append("no written answer in its cell; look in the notebook")
+    def read(self, marked: NotebookNode) -> None:
+        """Take the marks, and the reasons for any that were lost, from the outputs."""
+        for cell in marked.cells:
+            errors = [o for o in cell.get("outputs", []) if o.output_type == "error"]
+            if not errors:
+                continue
+            error, has_role = errors[-1], "nbgrader" in cell.metadata
+            name = cell_name(cell) if has_role else "another cell"
+            message = " ".join(error.evalue.split())[:200]
+            detail = f"{name}: {error.ename}: {message}".removesuffix(": ")
+            if error.ename in OUR_ERRORS:
+                self.flag(error.ename, f"{name}: {message}")
+            elif is_check(cell):
+                self.details.append(detail)
+            elif has_role:
+                self.flag("cell error", detail)
+            if is_check(cell):
+                self.errors[name] = error
+        if execute.NOT_MARKED not in self.flags:
+            self.marked, checks = marked, filter(is_check, marked.cells)
+            self.checks = {cell_name(c): determine_grade(c)[0] or 0.0 for c in checks}
 
 
-def running_order(
-    problem_set: ProblemSet, notebook: NotebookNode
-) -> list[NotebookNode]:
-    """The code cells from top to bottom, with the source's own locked cells.
+class Marker:
+    """Marks one set in a scratch course, so that a bad copy overwrites no marks."""
 
-    A check that was deleted, or moved above an answer that it needs, runs last.
-    """
-    position = {cell_name(cell): i for i, cell in enumerate(notebook.cells)}
-    locked = {
-        name: cell
-        for name, cell in problem_set.cells.items()
-        if is_locked(cell) and cell.cell_type == "code"
-    }
-    order = [
-        (i, cell)
-        for i, cell in enumerate(notebook.cells)
-        if cell.cell_type == "code" and cell_name(cell) not in locked
-    ]
-    last_answer = -1
-    for name, cell in problem_set.cells.items():
-        if name not in locked:
-            if is_solution(cell):
-                last_answer = max(last_answer, position.get(name, len(notebook.cells)))
-        elif not is_check(cell):
-            order.append((position.get(name, last_answer), cell))
-        elif position.get(name, -1) > last_answer:
-            order.append((position[name], cell))
-        else:
-            order.append((len(notebook.cells), cell))
-    return [cell for _, cell in sorted(order, key=lambda entry: entry[0])]
+    def __init__(self, problem_set: ProblemSet, scratch: Path, timeout: float) -> None:
+        self.problem_set, self.timeout = problem_set, timeout
+        self.course = Course(scratch)
+        self.assignment = self.course.add_set(problem_set)
 
+    def autograde(self, notebook: NotebookNode) -> NotebookNode:
+        course, assignment = self.course, self.assignment
+        write_notebook(notebook, course.path("submitted", assignment, "student"))
+        shutil.rmtree(course.root / "autograded", ignore_errors=True)
+        directory = CourseDirectory(root=str(course.root), assignment_id=assignment)
+        autograde = Autograde(directory, force=True, log=LOG)
+        autograde.autograde_preprocessors = [
+            execute.Execute(seconds=self.timeout, log=LOG)
+        ]
+        autograde.start()
+        path = course.path("autograded", assignment, "student")
+        marked: NotebookNode = nbformat.read(path, as_version=4)
+        return marked
 
-def run_cells(
-    problem_set: ProblemSet, notebook: NotebookNode, kernel: Kernel, marks: Marks
-) -> dict[str, float]:
-    # Run again before each check, in case the student has reused one of its names.
-    setup = problem_set.cells["setup"].source if "setup" in problem_set.cells else ""
-    earned = {}
-    for cell in running_order(problem_set, notebook):
-        name = cell_name(cell)
-        known = problem_set.cells.get(name)
-        if known and is_check(known):
-            outcome = kernel.check(setup, cell.source)
-            earned[name] = points(cell) if outcome.status == "ok" else 0.0
-            if outcome.status == "ok" and isinstance(outcome.value, int | float):
-                # nbgrader's rule for part marks: a check may end with a number.
-                earned[name] = min(max(outcome.value, 0.0), points(cell))
-        else:
-            outcome = kernel.run(cell.source)
+    def mark(self, notebook: NotebookNode) -> Marks:
+        problem_set = self.problem_set
+        answer = written_answer(problem_set, notebook)
+        marks = Marks(repair(problem_set, notebook), answer)
+        for flag, detail in damage(problem_set, notebook):
+            marks.flag(flag, detail)
+        if problem_set.written_max and not answer:
+            marks.details.append("no written answer in its cell; look in the notebook")
+        try:
+            marks.read(self.autograde(marks.given))
+        except NbGraderException:
+            marks.flag(execute.NOT_MARKED, "nbgrader could not run the notebook")
+        return marks
 
-        detail = f"{name if known else 'another cell'}: {outcome.detail}"
-        if outcome.status not in ("ok", "error"):
-            marks.flag(outcome.status, detail)
-        elif outcome.status == "error" and name in earned:
-            marks.details.append(detail)
-        elif outcome.status == "error" and known:
-            marks.flag("cell error", detail)
-    return earned
-
-
-def mark(
-    problem_set: ProblemSet, notebook: NotebookNode, timeout: float = TIMEOUT
-) -> Marks:
-    marks = Marks()
-    compare_with_release(problem_set, notebook, marks)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        work = Path(name, "work")
-        work.mkdir()
-        for path in problem_set.support_files:
-            target = work / path.relative_to(problem_set.path.parent)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(problem_set.source / path, target)
-        with closing(Kernel(Path(name), timeout)) as kernel:
-            try:
-                marks.checks = run_cells(problem_set, notebook, kernel, marks)
-            except RuntimeError as error:
-                marks.flag("not marked", str(error))
-    return marks
+    def require_full_marks(self) -> None:
+        """A check that fails the model solution would fail the whole class too."""
+        marks = self.mark(self.problem_set.notebook)
+        if marks.automatic != self.problem_set.automatic_max:
+            raise CourseworkError(
+                f"The solutions in {self.problem_set.path} do not get full marks, so "
+                "nothing was marked. Mend the source, or raise TIMEOUT. "
+                + " | ".join(marks.details)
+            )

@@ -41,6 +41,12 @@ def release(source: Path, folder: Path) -> list[Path]:
             f"SOURCE={source} overlaps {folder}, which each release replaces. "
             "Keep the sources in a folder of their own."
         )
+    ours = folder.name == "release" or (folder / RECORD).exists()
+    if folder.exists() and not ours and any(folder.iterdir()):
+        raise CourseworkError(
+            f"RELEASE={folder} holds other files, and each release replaces its "
+            "folder. Name a new folder."
+        )
     # Everything is made first, so that a faulty source leaves the last release whole.
     contents = {}
     for problem_set in load_sets(source):

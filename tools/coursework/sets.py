@@ -3,6 +3,7 @@
 import copy
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -14,19 +15,27 @@ from nbgrader.utils import is_grade, is_solution, is_task
 
 COURSE = Path(__file__).resolve().parents[2] / "book/coursework"
 
-STUDENT_STEPS = (
+# The steps of nbgrader's generate_assignment, before and after it saves the checks.
+MARKER_STEPS = (
     preprocessors.LockCells,
     preprocessors.ClearSolutions,
     preprocessors.ClearOutput,
+    preprocessors.ComputeChecksums,
+)
+STUDENT_STEPS = (
     preprocessors.ClearHiddenTests,
     preprocessors.ClearMarkScheme,
     preprocessors.ComputeChecksums,
 )
-# A marker that outlives those steps was misspelt, and its secret is still there.
 STRAY_MARKER = re.compile(
     r"^\W*((begin|end)[ _]+(solution|hidden|mark)|(hashed )?autotest\b).*",
     re.IGNORECASE | re.MULTILINE,
 )
+MARKERS = [
+    f"{edge} {region}"
+    for edge in ("BEGIN", "START", "END")
+    for region in ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
+]
 
 
 class CourseworkError(ValueError):
@@ -62,6 +71,19 @@ def is_written(cell: NotebookNode) -> bool:
 
 def points(cell: NotebookNode) -> float:
     return float(cell.metadata.nbgrader.points)
+
+
+def misspelt_marker(text: str) -> str | None:
+    """A marker that nbgrader has left in a student's cell, and its secret with it."""
+    if stray := STRAY_MARKER.search(text):
+        return stray[0].strip()
+    near = [
+        line.strip()
+        for line in re.findall(r"^\s*[#=].*", text, re.MULTILINE)
+        if get_close_matches(line.strip("#= \t\n").upper(), MARKERS, cutoff=0.8)
+    ]
+    # One such line may be an ordinary comment. Two enclose something.
+    return near[0] if len(near) > 1 else None
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -112,23 +134,36 @@ class ProblemSet:
         files = visible_files(self.source / self.path.parent)
         return [f.relative_to(self.source) for f in files if ".ipynb" not in f.name]
 
-    @cached_property
-    def student_version(self) -> NotebookNode:
-        notebook = copy.deepcopy(self.notebook)
-        notebook.metadata.pop("widgets", None)  # Saved widgets hold outputs too.
+    def apply(self, steps: tuple[type, ...], notebook: NotebookNode) -> NotebookNode:
+        notebook = copy.deepcopy(notebook)
         try:
             MetadataValidator().validate_nb(notebook)
-            for step in STUDENT_STEPS:
+            for step in steps:
                 notebook, _ = step().preprocess(notebook, {})
         except (RuntimeError, ValueError, ValidationError) as error:
             raise CourseworkError(f"{self.path}: {error}") from error
+        return notebook
+
+    @cached_property
+    def marker_version(self) -> NotebookNode:
+        """The notebook without its solutions, but with its hidden checks."""
+        return self.apply(MARKER_STEPS, self.notebook)
+
+    @cached_property
+    def student_version(self) -> NotebookNode:
+        notebook = self.apply(STUDENT_STEPS, self.marker_version)
+        notebook.metadata.pop("widgets", None)  # Saved widgets hold outputs too.
         for cell in notebook.cells:
-            if stray := STRAY_MARKER.search(cell.source):
+            if marker := misspelt_marker(cell.source):
                 raise CourseworkError(
-                    f"{self.path}: the marker {stray[0].strip()!r} is misspelt or not "
+                    f"{self.path}: the marker {marker!r} is misspelt or not "
                     "supported. Use BEGIN and END with SOLUTION, HIDDEN TESTS or "
                     "MARK SCHEME."
                 )
+            if cell.cell_type == "code":
+                # With this tag, JupyterLab's Run All goes on past a skipped task.
+                tags = {*cell.metadata.get("tags", []), "raises-exception"}
+                cell.metadata.tags = sorted(tags)
         return notebook
 
 
@@ -152,3 +187,9 @@ def load_sets(source: Path) -> list[ProblemSet]:
                 "get all of it. Mark its answers, or move it out of SOURCE."
             )
     return sets
+
+
+def earlier_editions(source: Path) -> list[ProblemSet]:
+    """Sets that once stood in `source`, and that students may still hand in."""
+    ours = source.resolve() == COURSE / "source"
+    return load_sets(COURSE / "first-edition") if ours else []

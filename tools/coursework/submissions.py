@@ -1,10 +1,11 @@
 """Work out who handed in what, from a folder of files as they arrived."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from nbformat import NotebookNode
 
@@ -16,6 +17,17 @@ from tools.coursework.sets import (
     visible_files,
 )
 
+# nbgrader's exchange adds these to a submission, and needs them to return feedback.
+RECEIPTS = ("timestamp.txt", "submission_secret.txt")
+DETAILS = {
+    "renamed": "recognised by its cells",
+    "untouched": "the notebook is as it was handed out",
+    "ambiguous": "the files differ; keep one and mark again",
+    "unreadable": "the file is damaged, or is not a notebook",
+    "other version": "its tasks are not those of the set; check SOURCE",
+    "unrecognised": "not a readable notebook of any set; it may hold a missing one",
+}
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -24,13 +36,20 @@ class Submission:
     files: tuple[Path, ...] = ()
     notebook: NotebookNode | None = None  # None when there is nothing to mark
     flag: str = ""
-    detail: str = ""
+
+    @property
+    def receipts(self) -> dict[str, str]:
+        paths = [file.with_name(name) for file in self.files for name in RECEIPTS]
+        return {p.name: p.read_text(errors="replace") for p in paths if p.is_file()}
 
 
 def identify(
     path: Path, notebook: NotebookNode | None, sets: list[ProblemSet]
 ) -> ProblemSet | None:
-    """The set that a file answers: by its cells if they tell, or else by its name."""
+    """The set that a file answers: by its cells if they tell, or else by its name.
+
+    Of several editions that share a name, the first in `sets` is the current one.
+    """
     names = {cell_name(cell) for cell in notebook.cells} if notebook else set()
     uses = Counter(name for problem_set in sets for name in problem_set.cells)
     # Any set may have a cell called "setup", so that one tells nothing.
@@ -40,69 +59,85 @@ def identify(
         [s for s in sets if path.parts[-len(s.path.parts) :] == s.path.parts],
         [s for s in sets if path.name == s.path.name],
     ):
-        if len(matches) == 1:
+        if len({s.name for s in matches}) == 1:
             return matches[0]
     return None
 
 
 def text_of(notebook: NotebookNode | None) -> tuple[str, ...] | None:
-    return tuple(cell.source for cell in notebook.cells) if notebook else None
+    """What a notebook says, without its outputs, empty cells and blank lines."""
+    if notebook is None:
+        return None
+    lines = (line for cell in notebook.cells for line in cell.source.splitlines())
+    return tuple(line.rstrip() for line in lines if line.strip())
 
 
-def choose(
-    student: str, problem_set: ProblemSet, found: dict[Path, NotebookNode | None]
+def assess(
+    student: str, problem_set: ProblemSet, path: Path, notebook: NotebookNode | None
 ) -> Submission:
-    """What to mark, given all of one student's files for one set."""
+    if notebook is None:
+        return Submission(student, problem_set, (path,), None, "unreadable")
+    roles = {cell_name(c) for c in notebook.cells if c.metadata.get("nbgrader")}
+    roles.discard("setup")
+    if roles and not roles & problem_set.cells.keys():
+        return Submission(student, problem_set, (path,), None, "other version")
+    flag = "" if path.name == problem_set.path.name else "renamed"
+    if text_of(notebook) == text_of(problem_set.student_version):
+        flag = "untouched"
+    return Submission(student, problem_set, (path,), notebook, flag)
+
+
+def choose(found: list[Submission]) -> Submission:
+    """What to mark, given one student's files for one set."""
     # Students often work in a copy, and hand in the untouched original beside it.
-    blank = text_of(problem_set.student_version)
-    found = {path: n for path, n in found.items() if text_of(n) != blank} or found
-    files, notebook = tuple(found), None
-    versions = set(map(text_of, found.values()))
-    if not found:
-        flag, detail = "missing", ""
-    elif len(versions) > 1:
-        flag, detail = "ambiguous", "the files differ; keep one and mark again"
-    elif versions == {None}:
-        flag, detail = "unreadable", "the file is damaged, or is not a notebook"
-    else:
-        notebook = found[files[0]]
-        named = any(path.name == problem_set.path.name for path in files)
-        flag, detail = ("", "") if named else ("renamed", "recognised by its cells")
-    return Submission(student, problem_set, files, notebook, flag, detail)
+    found = [s for s in found if s.flag != "untouched"] or found[:1]
+    first = min(found, key=lambda s: s.flag)
+    files = tuple(file for s in found for file in s.files)
+    if len({text_of(s.notebook) for s in found}) > 1:
+        return Submission(first.student, first.problem_set, files, None, "ambiguous")
+    return Submission(
+        first.student, first.problem_set, files, first.notebook, first.flag
+    )
 
 
-def find_submissions(folder: Path, sets: list[ProblemSet]) -> Iterator[Submission]:
-    """One entry for each student and set. A student is a subfolder, or a loose file."""
+def files_by_student(folder: Path, ignore: Collection[Path]) -> dict[str, list[Path]]:
+    """A student is a subfolder, or a loose file."""
     students: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(folder.iterdir()) if folder.is_dir() else []:
-        if path.name.startswith((".", "__MACOSX")):
+        if path.name.startswith((".", "__MACOSX")) or path.resolve() in ignore:
             continue
+        # A Mac and a PC spell an accent in different ways.
+        name = normalize("NFC", path.name if path.is_dir() else path.stem).strip()
         if path.is_dir():
-            students[path.name] += visible_files(path)
+            students[name] += visible_files(path)
         elif path.suffix != ".csv":
-            students[path.stem].append(path)
+            students[name].append(path)
     if not students:
         raise CourseworkError(
             f"SUBMISSIONS={folder} is empty or is not a folder. Give a folder that "
             "holds one subfolder for each student."
         )
+    return students
 
-    # nbgrader adds the timestamp when it collects.
-    expected = {"timestamp.txt"} | {p.name for s in sets for p in s.support_files}
+
+def find_submissions(
+    students: dict[str, list[Path]], sets: list[ProblemSet], earlier: list[ProblemSet]
+) -> Iterator[Submission]:
+    """One entry for each student and set, and one for any files that fit no set."""
+    expected = {*RECEIPTS} | {p.name for s in sets for p in s.support_files}
     for student, files in students.items():
-        found: dict[str, dict[Path, NotebookNode | None]] = defaultdict(dict)
+        found: dict[str, list[Submission]] = defaultdict(list)
         strays = []
         for path in files:
             notebook = None
             if ".ipynb" in path.name.lower():
                 with suppress(CourseworkError):
                     notebook = read_notebook(path)
-            if problem_set := identify(path, notebook, sets):
-                found[problem_set.name][path] = notebook
+            if edition := identify(path, notebook, sets + earlier):
+                found[edition.name].append(assess(student, edition, path, notebook))
             elif path.name not in expected:
                 strays.append(path)
         for problem_set in sets:
-            yield choose(student, problem_set, found[problem_set.name])
-        if strays:
-            detail = "not a readable notebook of any set; it may hold a missing one"
-            yield Submission(student, None, tuple(strays), None, "unrecognised", detail)
+            missing = Submission(student, problem_set, flag="missing")
+            yield choose(found[problem_set.name] or [missing])
+        yield Submission(student, None, tuple(strays), flag="unrecognised")

@@ -11,6 +11,7 @@ import threading
 from types import FrameType
 
 from IPython import get_ipython
+from IPython.core.interactiveshell import ExecutionResult
 
 # Students may evaluate a kernel and draw. The rest of stabkit counts as a solver.
 ALLOWED = (
@@ -21,6 +22,7 @@ ALLOWED = (
     "stabkit._numerics.linalg",
 )
 calls: list[str] = []
+results: list[float] = []
 
 # A stray exit() would stop the kernel during the next cell, which would get the blame.
 get_ipython().ask_exit = lambda: None
@@ -39,22 +41,25 @@ def note_call(frame: FrameType, event: str, _argument: object) -> None:
             calls.append(frame.f_code.co_name)
 
 
+def note_result(result: ExecutionResult) -> None:
+    """Keep the number that a cell ends with. One that is not finite counts as 0."""
+    value = result.result
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        results.append(float(value) if math.isfinite(value) else 0.0)
+
+
+get_ipython().events.register("post_run_cell", note_result)
+
+
 def start() -> None:
     calls.clear()
+    results.clear()
     threading.setprofile(note_call)
     sys.setprofile(note_call)
 
 
-def stop() -> str | None:
-    """The solver that was called since the start, if any."""
+def stop() -> tuple[str | None, float | None]:
+    """The first solver called since the start, and the number that the check gave."""
     sys.setprofile(None)
     threading.setprofile(None)
-    return calls[0] if calls else None
-
-
-def final_number() -> float | None:
-    """The number that the cell ended with, if any. One that is not finite is 0."""
-    value = get_ipython().last_execution_result.result
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        return None
-    return float(value) if math.isfinite(value) else 0.0
+    return next(iter(calls), None), next(iter(results), None)
