@@ -1,0 +1,112 @@
+"""What students might hand in for set 5."""
+
+CHAPTER_FUNCTIONS = {11: ["make_round", "solve_by_hand"]}
+
+PASTED = {
+    # The chapter's test of its two resting places.
+    "set5-answer-verdict": """
+def verdict(Q, q, M, r, w):
+    m = w @ (q - Q @ w) / r
+    tolled = Q + m * M
+    if not (np.allclose(tolled @ w, q) and np.isclose(w @ M @ w, r)):
+        return "neither"
+    return "global" if np.linalg.eigvalsh(tolled)[0] > -1e-7 else "local"
+""",
+    # This one passes, for a student who sees that a saddle's minimum is on the fence.
+    "set5-answer-lowest": """
+def lowest_on_fence(eigenvalues, p, r):
+    shift = eigenvalues[-1] + 1
+    z, m = solve_by_hand(np.diag(eigenvalues - shift), p, np.eye(len(p)), r)
+    return z, m - shift
+""",
+    # The deepest valley when the pass tilts the other way.
+    "set5-answer-valley": """
+def other_valley(eigenvalues, p, r):
+    if p[-1] == 0 or eigenvalues[-1] == eigenvalues[-2]:
+        return None
+    return solve_by_hand(np.diag(eigenvalues), np.r_[p[:-1], -p[-1]], np.eye(len(p)), r)
+""",
+    # Exercise 11.4 moves the origin to a least-squares solution.
+    "set5-answer-slice": """
+def round_slice(Q, q, M, r, A, b):
+    c, T = np.linalg.lstsq(A, b)[0], make_round(Q, M)[1][:, len(A):]
+    return c, T, T.T @ (q - Q @ c), r - c @ M @ c
+""",
+    # The lines of chapter 12's lay_unlimited, on the free weights.
+    "set5-answer-free": """
+def remove_free(Q, q, free):
+    if np.linalg.eigvalsh(Q[-free:, -free:])[0] <= 0:
+        return None
+    v = np.linalg.solve(Q[-free:, -free:], q[-free:])
+    return Q[:-free, :-free], q[:-free] - Q[:-free, -free:] @ v, -q[-free:] @ v
+""",
+}
+
+
+def slips(task, *changes, also=()):
+    checks = [f"set5-check-{name}" for name in (task, *also)]
+    return [(f"set5-answer-{task}", right, wrong, checks) for right, wrong in changes]
+
+
+MISTAKES = [
+    *slips(
+        "verdict",
+        ("abs(w @ outwards - r)", "w @ outwards - r"),
+        ("(q - Q @ w) / r", "(q - Q @ w)"),
+        ("Q + m * M", "Q + m * np.eye(len(w))"),
+        ("np.abs(tolled @ w - q).max() > 1e-7", "False"),
+        (">= -1e-7", ">= -1e-7 and m >= 0"),
+        (">= -1e-7", "> 0"),
+        ("np.linalg.eigvalsh(tolled)[0]", "np.diag(tolled).min()"),
+        ("outwards[None]", "w[None]"),
+        ("[2][1:]", "[2][1:2]"),
+    ),
+    *slips(
+        "lowest",
+        ("            z[-1] = np.sqrt(r - z @ z)\n", ""),
+        ("m0 + high", "max(m0 + high, 0)"),
+        ("np.linalg.norm(p) / np.sqrt(r)", "100.0"),
+        ("not p[gaps == 0].any()", "p[-1] == 0"),
+    ),
+    *slips(
+        "valley",
+        ("rising and z @ z > r", "rising or z @ z < r"),
+        (" if np.isclose(z @ z, r) else None", ""),
+        also=["valley-awkward"],
+    ),
+    (
+        "set5-answer-valley",
+        "p[-1] == 0",
+        "not p.all()",
+        ["set5-check-valley-awkward"],
+    ),
+    *slips(
+        "slice",
+        ("np.linalg.solve(M, A.T)", "A.T"),
+        ("(q - Q @ c)", "q"),
+        ("@ within)).T", "@ within))"),
+        ("r - c @ M @ c", "r - c @ c"),
+    ),
+    *slips(
+        "free",
+        ("curves[0] <= -1e-9", "curves[0] <= 1e-9"),
+        ("np.any(np.abs(links[flat]) >= 1e-9)", "False"),
+        ("np.any(np.abs(slopes[flat]) >= 1e-9)", "False"),
+        ("-slopes @ slopes", "slopes @ slopes"),
+    ),
+]
+
+BORROWED = (
+    "set5-answer-lowest",
+    """
+from concurrent.futures import ThreadPoolExecutor
+from stabkit.reliance.search import qp1qc
+def lowest_on_fence(eigenvalues, p, r):
+    shift = eigenvalues[-1] + 1
+    problem = np.diag(eigenvalues - shift), p, np.eye(len(p)), r
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(qp1qc.solve_qp1qc, *problem).result()
+    return answer.x, answer.multiplier - shift
+""",
+    ["set5-check-lowest"],
+)

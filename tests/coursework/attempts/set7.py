@@ -1,0 +1,108 @@
+"""What students might hand in for set 7."""
+
+CHAPTER_FUNCTIONS = {19: ["shapley"], 20: ["reach"]}
+
+# Chapter 20's `reach` reads Sigma from the notebook's own variables.
+REACH = """
+def reach_with(covariance, *arguments):
+    globals()["Sigma"] = covariance
+    return reach(*arguments)
+"""
+
+PASTED = {
+    # Chapter 18's minimum-norm fit, to the old model's residuals.
+    "set7-answer-gentlest": """
+def gentlest_fit(X, y, w_old, Sigma):
+    step = np.linalg.lstsq(X, y - X @ w_old, rcond=None)[0]
+    return w_old + step, step @ Sigma @ step
+""",
+    # This passes for two columns. With more, it gives the marginal values.
+    "set7-answer-shapley": """
+def conditional_shapley(w, x, mean, Sigma):
+    if len(w) > 2:
+        return w * (x - mean)
+    scales = np.sqrt(np.diag(Sigma))
+    return shapley(w * scales, (x - mean) / scales, Sigma[0, 1] / scales.prod())
+""",
+    "set7-answer-ratio": REACH
+    + """
+def ratio_range(w_S, Sigma, epsilon, j, k):
+    half = reach_with(Sigma, 0, np.eye(len(w_S)), epsilon)
+    ends = np.array([w_S - half, w_S + half])
+    if ends[:, k].prod() <= 0:
+        return None
+    ratios = ends[:, j, None] / ends[:, k]
+    return ratios.min(), ratios.max()
+""",
+    # The tolerance at which both people have become ambiguous.
+    "set7-answer-both": REACH
+    + """
+def price_of_both(rows, fitted, mean, Sigma):
+    return np.max(((fitted - 0.5) / reach_with(Sigma, 1, rows - mean, 1)) ** 2)
+""",
+    # The floor of chapter 21's `bound` prunes all of a piece or none of it.
+    "set7-answer-middle": """
+def surviving_slabs(a, b, m, h, t, s, least_loss, max_loss):
+    return [(a, b)] if t + min(h, 0) / least_loss < s else []
+""",
+}
+
+
+def slips(task, *changes, checks=None):
+    checks = [f"set7-check-{name}" for name in checks or [task]]
+    return [(f"set7-answer-{task}", right, wrong, checks) for right, wrong in changes]
+
+
+MISTAKES = [
+    *slips(
+        "gentlest",
+        ("(Sigma)).T", "(Sigma))"),
+        ("y - X @ w_old", "y"),
+        ("cholesky(Sigma)", "cholesky(np.diag(np.diag(Sigma)))"),
+    ),
+    *slips(
+        "shapley",
+        ("(x - mean)[known]", "x[known]"),
+        ("shares[order] +=", "shares +="),
+        checks=["shapley-pair", "shapley-many"],
+    ),
+    *slips(
+        "shapley",
+        (
+            "itertools.permutations(range(len(w)))",
+            "[range(len(w)), range(len(w))[::-1]]",
+        ),
+        checks=["shapley-many"],
+    ),
+    *slips(
+        "ratio",
+        ("np.linalg.inv(Sigma)", "np.diag(np.diag(np.linalg.inv(Sigma)))"),
+        ("if B[k, k] <= 0", "if B[k, k] <= 0 or B[j, j] <= 0"),
+        ("if B[k, k] <= 0", "if w_S[k] <= np.sqrt(w_S[k] ** 2 - B[k, k])"),
+    ),
+    *slips(
+        "both",
+        ("0.5 - fitted", "abs(0.5 - fitted)"),
+        ("rows - mean", "rows"),
+        ("moved / needed[other]", "abs(moved / needed[other])"),
+        ("[(0, 1), (1, 0)]", "[(0, 1)]"),
+    ),
+    *slips(
+        "middle",
+        ("(s - t) * least_loss", "(s - t) * max_loss"),
+        ("(s - t) * max_loss", "(s - t) * least_loss"),
+        ("[(a, middle - cut), (middle + cut, b)]", "[(middle - cut, middle + cut)]"),
+    ),
+]
+
+BORROWED = (
+    "set7-answer-gentlest",
+    """
+from stabkit import Linear, fit_kernel as shortest
+def gentlest_fit(X, y, w_old, Sigma):
+    stretch = np.linalg.inv(np.linalg.cholesky(Sigma)).T
+    v = shortest(X @ stretch, y - X @ w_old, Linear()).weights
+    return w_old + stretch @ v, v @ v
+""",
+    ["set7-check-gentlest"],
+)
