@@ -1,0 +1,47 @@
+// Cuts a topic that is too long for one slide into several. Type never shrinks.
+
+function overflows(box) {
+  return box.scrollHeight > box.clientHeight;
+}
+
+// Moves the last children of `element` to a copy of it, until `box` holds the rest.
+// A first child that is too tall even by itself is cut in the same way.
+function cutOff(element, box) {
+  const rest = element.cloneNode(false);
+  rest.removeAttribute("id");
+  while (overflows(box) && element.children.length > 1) rest.prepend(element.lastElementChild);
+  const only = element.firstElementChild;
+  if (overflows(box) && only?.matches(".statement, .passage")) {
+    const tail = cutOff(only, box);
+    if (tail.children.length) rest.prepend(tail);
+  }
+  return rest;
+}
+
+// A new slide after this one, with the same heading and the given parts.
+function continueOn(slide, parts) {
+  const next = slide.cloneNode(true);
+  next.classList.add("continued");
+  next.querySelector(".parts").replaceWith(parts);
+  slide.after(next);
+  return next;
+}
+
+// Passes parts on while that evens two slides out, so that no line is left by itself.
+function balance(box, nextBox) {
+  const filled = (parts) => [...parts.children].reduce((sum, part) => sum + part.offsetHeight, 0);
+  while (box.children.length > 1) {
+    const last = box.lastElementChild;
+    if (filled(box) - filled(nextBox) <= last.offsetHeight) return;
+    nextBox.prepend(last);
+    if (overflows(nextBox)) return box.append(last);
+  }
+}
+
+function paginate(slide) {
+  const box = slide.querySelector(".parts");
+  const rest = cutOff(box, box);
+  if (!rest.children.length) return;
+  paginate(continueOn(slide, rest));
+  balance(box, rest);
+}
