@@ -5,6 +5,7 @@ import csv
 import functools
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.utils import is_solution
 
+from tools.coursework.grading import grade, refresh
 from tools.coursework.marking import Marker
 from tools.coursework.sets import COURSE, cell_name, load_sets
 
@@ -74,6 +76,42 @@ def type_in(path, key, **values):
     write_rows(path, list(grades.values()))
 
 
+class Term:
+    """A lecturer's folder: the source, each week's work and the table."""
+
+    def __init__(self, folder):
+        self.folder, self.source = folder, folder / "source"
+        self.table, self.course = folder / "grades.csv", folder / "grades.nbgrader"
+
+    @property
+    def sets(self):
+        return {problem_set.name: problem_set for problem_set in load_sets(self.source)}
+
+    def grade(self, week):
+        grade(self.folder / week, self.source, self.table)
+        return read_grades(self.table)
+
+    def refresh(self, delimiter=","):
+        refresh(self.table)
+        return read_grades(self.table, delimiter)
+
+    def page(self, student, name="small"):
+        return self.folder / "feedback" / student / name / f"{name}.html"
+
+
+def run(folder, *command, check=True, **variables):
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("MAKE", "GIT_", "REPO_DIR"))
+    }
+    result = subprocess.run(
+        command, cwd=folder, env=inherited | variables, capture_output=True, text=True
+    )
+    assert result.returncode == 0 or not check, result.stderr
+    return result
+
+
 def snapshot(folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
     return {path.relative_to(folder): path.read_bytes() for path in files}
@@ -81,9 +119,10 @@ def snapshot(folder):
 
 def copy_repository(target):
     litter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints")
-    for folder in ("stabkit", "tools", "book/coursework/source"):
+    sets = "book/coursework/source", "book/coursework/first-edition"
+    for folder in ("stabkit", "tools", "binder", *sets):
         shutil.copytree(ROOT / folder, target / folder, ignore=litter)
-    files = "Makefile .gitignore postBuild pyproject.toml README.md LICENSE"
+    files = "Makefile .gitignore pyproject.toml README.md LICENSE"
     for name in [*files.split(), "requirements.txt", "book/coursework/index.md"]:
         shutil.copy(ROOT / name, target / name)
     return target

@@ -38,6 +38,11 @@ def test_added_and_edited_files_are_set_aside(small, tmp_path, name):
     ("right", "wrong"),
     [
         ("HIDDEN TESTS", "hidden test"),
+        ("HIDDEN TESTS", "HIDDEN TEST"),
+        ("HIDDEN TESTS", "HIDEN TESTS"),
+        ("BEGIN HIDDEN", "BEGN HIDDEN"),
+        ("### BEGIN HIDDEN TESTS", ""),
+        ("BEGIN SOLUTION", "BEGIN SOLUTON"),
         ("### END SOLUTION", ""),
         ("assert double(1) == 2", "### AUTOTEST double(1)"),
         ('"solution": true', '"solution": false'),

@@ -28,7 +28,8 @@ def could_become(real: str, shown: str) -> bool:
         forms.add(form.encode(errors="replace").decode(code, errors="replace"))
         forms.add(form.encode(code, errors="replace").decode(code))
     forms.add(real.encode("ascii", errors="replace").decode())
-    return shown.split() in [form.split() for form in forms]
+    spellings = shown.split(), unicodedata.normalize("NFC", shown).split()
+    return any(form.split() in spellings for form in forms)
 
 
 def owner(row: Row) -> str:
@@ -45,7 +46,8 @@ def students_of(
     The `certain` names come from folders. Those `seen` in a table may be garbled too.
     """
     listed = {(from_text(row["student"]), row["set"]) for row in rows}
-    certain = {*certain, *filter(NUMBER.fullmatch, map(owner, rows))}
+    numbers = set(filter(NUMBER.fullmatch, map(owner, rows)))
+    certain = {*certain, *(numbers.intersection(seen) if seen else numbers)}
     names = {*certain, *seen}
 
     def candidates(row: Row) -> list[str]:

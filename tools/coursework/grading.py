@@ -116,7 +116,7 @@ def enter(
     if not (marks and problem_set):
         return False
     entry.answer = marks.written_answer
-    if could_become(table.from_text(table.as_text(entry.answer)), entry.marked_answer):
+    if could_become(table.as_shown(entry.answer), entry.marked_answer):
         entry.marked_answer = entry.answer
     if marks.automatic is None:
         return False

@@ -103,6 +103,11 @@ def merge(entry: Entry, row: Row | None, scores: Scores | None) -> None:
     entry.comment = newer(entry, "comment", comment, table_comment, gradebook_comment)
     if entry.written is None or table_mark == mark != gradebook_mark:
         entry.marked_answer = entry.answer
+    elif row and table_mark != mark:
+        # The mark is for the answer beside it, which is an old one in an old table.
+        shown = from_text(row["written_answer"])
+        if not could_become(table.as_shown(entry.marked_answer), shown):
+            entry.marked_answer = shown
     if scores:
         scores.write(entry)
 

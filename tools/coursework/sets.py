@@ -31,11 +31,8 @@ STRAY_MARKER = re.compile(
     r"^\W*((begin|end)[ _]+(solution|hidden|mark)|(hashed )?autotest\b).*",
     re.IGNORECASE | re.MULTILINE,
 )
-MARKERS = [
-    f"{edge} {region}"
-    for edge in ("BEGIN", "START", "END")
-    for region in ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
-]
+REGIONS = "SOLUTION", "HIDDEN TESTS", "MARK SCHEME"
+MARKERS = [f"{edge} {name}" for edge in ("BEGIN", "START", "END") for name in REGIONS]
 
 
 class CourseworkError(ValueError):
@@ -73,8 +70,12 @@ def points(cell: NotebookNode) -> float:
     return float(cell.metadata.nbgrader.points)
 
 
-def misspelt_marker(text: str) -> str | None:
-    """A marker that nbgrader has left in a student's cell, and its secret with it."""
+def misspelt_marker(source: str, text: str) -> str | None:
+    """What has let a secret of the `source` through to `text`, the student's cell."""
+    for name in REGIONS:
+        # nbgrader drops an END that has no BEGIN, and keeps all that lay between.
+        if source.count(f"END {name}") > source.count(f"BEGIN {name}"):
+            return f"BEGIN {name}"
     if stray := STRAY_MARKER.search(text):
         return stray[0].strip()
     near = [
@@ -153,10 +154,10 @@ class ProblemSet:
     def student_version(self) -> NotebookNode:
         notebook = self.apply(STUDENT_STEPS, self.marker_version)
         notebook.metadata.pop("widgets", None)  # Saved widgets hold outputs too.
-        for cell in notebook.cells:
-            if marker := misspelt_marker(cell.source):
+        for original, cell in zip(self.notebook.cells, notebook.cells, strict=True):
+            if marker := misspelt_marker(original.source, cell.source):
                 raise CourseworkError(
-                    f"{self.path}: the marker {marker!r} is misspelt or not "
+                    f"{self.path}: the marker {marker!r} is misspelt, missing or not "
                     "supported. Use BEGIN and END with SOLUTION, HIDDEN TESTS or "
                     "MARK SCHEME."
                 )

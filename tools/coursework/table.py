@@ -48,6 +48,10 @@ def from_text(text: str) -> str:
     return re.sub(r"^'(?=[-=+@])", "", text.strip())
 
 
+def as_shown(text: str) -> str:
+    return from_text(as_text(text))
+
+
 def number(row: Row, column: str) -> float | None:
     text = row[column].strip()
     if text.lower() in ("", PENDING):
@@ -164,7 +168,9 @@ def to_row(entry: Entry, decimal: str = ".") -> Row:
 
 def render(like: Table, entries: list[Entry]) -> bytes:
     """The entries as a file in the form of `like`. The BOM tells Excel it is UTF-8."""
-    columns = like.columns + [c for c in COLUMNS if c not in like.columns]
+    # A table that has been lost or emptied gets the lecturer's own columns back.
+    own = [] if like.rows else [column for entry in entries for column in entry.extra]
+    columns = list(dict.fromkeys([*like.columns, *COLUMNS, *own]))
     text = io.StringIO(newline="")
     writer = csv.DictWriter(
         text, columns, delimiter=like.delimiter, extrasaction="ignore"
