@@ -20,8 +20,8 @@ jobs:
       STABKIT_CHROMIUM: google-chrome
       STABKIT_REQUIRE_BROWSER: "1"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
           cache: pip
@@ -29,10 +29,10 @@ jobs:
       - run: make lint
       - if: matrix.python == '3.11'
         run: make lowest
-      - name: Build the site and test everything
+      - name: Build the site, the slides and the PDF, and test everything
         run: make test
       - if: matrix.python == '3.11'
-        uses: actions/upload-pages-artifact@v3
+        uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -49,4 +49,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

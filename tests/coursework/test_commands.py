@@ -1,40 +1,27 @@
-"""The Makefile's targets, postBuild and nbgrader's exchange, on temporary copies."""
+"""The Makefile's targets and Binder's scripts, on temporary copies."""
 
-import os
-import subprocess
+import re
+import shutil
 import sys
-from pathlib import Path
+from importlib.metadata import packages_distributions, requires
 
 import nbformat
 import pytest
 
 from tests.coursework.handing_in import (
+    ROOT,
     SETS,
     copy_repository,
     read_grades,
+    run,
     save,
     snapshot,
     solved,
+    type_in,
     write_small_set,
 )
-from tools.coursework.gradebook import grade
-from tools.coursework.sets import COURSE
-
-BIN = Path(sys.executable).parent
-
-
-def run(folder, *command, check=True, **variables):
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("MAKE", "GIT_", "REPO_DIR"))
-    }
-    environment = inherited | {"PATH": f"{BIN}:{os.environ['PATH']}"} | variables
-    result = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0 or not check, result.stderr
-    return result
+from tools.chapters import CHAPTERS
+from tools.coursework.sets import read_notebook
 
 
 @pytest.fixture
@@ -69,6 +56,9 @@ def test_a_private_course_from_release_to_marks_to_the_site(clone, tmp_path):
     inbox = f"SUBMISSIONS={tmp_path / 'handed in'}"
     run(clone, *make, "grade", inbox, f"SOURCE={private}")
     assert read_grades(clone / "grades.csv")["s 1", "small"]["automatic"] == "3"
+    type_in(clone / "grades.csv", ("s 1", "small"), written="2")
+    run(clone, *make, "feedback")
+    assert "5 / 7" in (clone / "feedback/s 1/small/small.html").read_text()
     assert "SUBMISSIONS=folder" in run(clone, *make, "grade", check=False).stderr
 
     run(clone, *make, "book", f"SOURCE={private}")
@@ -81,7 +71,7 @@ def test_postbuild_installs_the_package_and_the_student_notebooks(clone, tmp_pat
     site = tmp_path / "site"
     run(
         clone,
-        "./postBuild",
+        "binder/postBuild",
         REPO_DIR=str(clone),
         PIP_TARGET=str(site),
         PIP_NO_INDEX="1",
@@ -104,22 +94,78 @@ def test_postbuild_refuses_a_developers_checkout(clone, tmp_path, case):
         variables["REPO_DIR"] = str(clone)
         write_small_set(clone / "book/coursework/source")
     before = snapshot(clone / "book")
-    result = run(clone, "./postBuild", check=False, **variables)
+    result = run(clone, "binder/postBuild", check=False, **variables)
     assert result.returncode == 1
     assert ("uncommitted" if case == "uncommitted work" else "Binder") in result.stderr
     assert snapshot(clone / "book") == before
 
 
-def test_a_set_released_by_nbgrader_itself_is_marked_as_intact(clone, tmp_path):
-    course, name = clone / "book/coursework", "set4-model-reliance"
-    run(course, "nbgrader", "generate_assignment", name)
-    notebook = nbformat.read(course / "release" / SETS[name].path, as_version=4)
-    ours = SETS[name].student_version
-    assert [c.source for c in notebook.cells] == [c.source for c in ours.cells]
+def python_that_claims(minor, folder):
+    """This interpreter, reporting another version."""
+    folder.mkdir()
+    claim = f"import sys; sys.version_info = (3, {minor}, 0)"
+    script = folder / "python"
+    script.write_text(
+        "#!/bin/sh\n"
+        f'[ "$1" = -V ] && echo Python 3.{minor}.0 && exit\n'
+        f'[ "$1" = -c ] && exec "{sys.executable}" -c "{claim}; $2"\n'
+        f'exec "{sys.executable}" "$@"\n'
+    )
+    script.chmod(0o755)
+    return script
 
-    collected = tmp_path / "submitted/s1" / SETS[name].path
-    save(notebook, collected)
-    collected.with_name("timestamp.txt").write_text("2026-01-01 12:00:00 UTC")
-    grade(tmp_path / "submitted", COURSE / "source", tmp_path / "grades.csv")
-    statuses = [row["status"] for row in read_grades(tmp_path / "grades.csv").values()]
-    assert sorted(statuses) == ["missing"] * 5 + ["ok"]
+
+def test_an_old_python_is_refused_before_anything_is_made(clone, tmp_path):
+    old = python_that_claims(9, tmp_path / "old")
+    result = run(clone, "make", "lab", f"PYTHON={old}", check=False)
+    assert result.returncode
+    assert "3.11 or later" in result.stderr
+    assert "Python 3.9.0" in result.stderr
+    assert not (clone / ".venv").exists()
+
+
+@pytest.mark.parametrize(("minor", "kept"), [(9, False), (12, True), (14, False)])
+def test_a_failed_environment_does_not_spoil_the_next_try(clone, minor, kept):
+    (clone / ".venv").mkdir()
+    python_that_claims(minor, clone / ".venv/bin")
+    (clone / ".venv/left").touch()
+    # The install that follows is not under test, so `true` stands in for its Python.
+    (clone / "quiet").mkdir()
+    (clone / "quiet/python").symlink_to(shutil.which("true"))
+    run(clone, "make", ".venv/.ready", f"PYTHON={sys.executable}", "BIN=quiet")
+    assert (clone / ".venv/left").exists() == kept
+    assert (clone / ".venv/pyvenv.cfg").exists() != kept
+
+
+def test_readers_get_one_blas_thread_unless_they_ask_for_more(clone):
+    show = "binder/start", "printenv", "OPENBLAS_NUM_THREADS"
+    assert run(clone, *show, OPENBLAS_NUM_THREADS="").stdout == "1\n"
+    assert run(clone, *show, OPENBLAS_NUM_THREADS="4").stdout == "4\n"
+    assert "binder/start" in run(clone, "make", "--dry-run", "lab").stdout
+
+
+def pins(path):
+    return dict(re.findall(r"^([\w.-]+)==(\S+)", (ROOT / path).read_text(), re.M))
+
+
+def test_binder_has_the_tested_versions_and_no_tools_for_authors():
+    readers = pins("binder/requirements.txt")
+    assert readers.items() <= pins("requirements.txt").items()
+    assert not readers.keys() & {"playwright", "mypy", "sphinx", "pytest", "ruff"}
+
+
+def test_binder_and_the_plain_commands_install_all_that_the_chapters_import():
+    text = "\n".join(c.source for p in CHAPTERS for c in read_notebook(p).cells)
+    lines = r"^ *(?:import (\w+)[\w.]*(?: as \w+)?$|from (\w+)[\w.]* import )"
+    modules = {a or b for a, b in re.findall(lines, text, re.M)}
+    modules -= {"stabkit", *sys.stdlib_module_names}
+    needed = {packages_distributions()[module][0].lower() for module in modules}
+    assert "statsmodels" in needed
+    assert needed <= pins("binder/requirements.txt").keys()
+
+    with_package = {re.match(r"[\w-]+", line)[0] for line in requires("stabkit")}
+    for page in "README.md", "book/appendix/install.md":
+        (named,) = re.findall(
+            r'\[notebook\]" (jupyterlab .*)', (ROOT / page).read_text()
+        )
+        assert needed <= {*named.split(), *with_package, "ipython"}
