@@ -3,10 +3,10 @@
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from bs4 import Tag
+from bs4 import BeautifulSoup
 
 
-def link_decks(decks: dict[str, Tag]) -> None:
+def link_decks(decks: dict[str, BeautifulSoup]) -> None:
     """Mend the links of all the decks, which are given by file name."""
     anchors = {name: unique_anchors(deck) for name, deck in decks.items()}
     for name, deck in decks.items():
@@ -22,7 +22,7 @@ def link_decks(decks: dict[str, Tag]) -> None:
                 link.unwrap()
 
 
-def unique_anchors(deck: Tag) -> set[str]:
+def unique_anchors(deck: BeautifulSoup) -> set[str]:
     """What is shown twice keeps its anchor only the first time."""
     seen: set[str] = set()
     for tag in deck.select("[id]"):

@@ -10,13 +10,14 @@ from bs4 import Tag
 from tools.site_extension.markup import required
 from tools.slides.background import background
 from tools.slides.chapter import OPENING, Block, Chapter
-from tools.slides.sentences import element, passages
+from tools.slides.passages import element, passages
 
 OBJECTIVES, SUMMARY, QUESTIONS = "In this chapter", "Summary", "Check yourself"
 NOTES = "Notes on the sources"
 # A worksheet ends with this in place of a summary, and has no objectives or questions.
 REPORT = "What to report"
 STATEMENTS = ("definition", "result")
+PROMPT_WORDS = 55  # Three lines. More would crowd the picture.
 FOLDED = ":scope > :not(summary)"
 
 
@@ -30,16 +31,17 @@ class Topic:
 def outline(chapter: Chapter) -> list[Topic]:
     worksheet = bool(chapter.section(REPORT))
     ending = REPORT if worksheet else SUMMARY
+    summary = listed(chapter, ending, "summary")
     main = list(takewhile(lambda block: block.section != ending, chapter.blocks))
     main = [block for block in main if block.section not in (OPENING, OBJECTIVES)]
-    last = listed(chapter, ending, "summary")
     notes = chapter.section(NOTES)
     shown = [
         *(block for block in main + notes if block.kind in STATEMENTS),
         *(block for block in main if block.kind == "figure"),
         *votes(chapter, main),
+        *chapter.section(ending),
     ]
-    added = background(main + notes, shown)
+    added = background(main + chapter.section(ending) + notes, shown)
 
     topics = list(opening(chapter))
     if not worksheet:
@@ -48,7 +50,8 @@ def outline(chapter: Chapter) -> list[Topic]:
     if not worksheet:
         # Before the summary, which would give their answers away.
         topics += questions(chapter)
-    return [*topics, last, *lesson(chapter, notes, shown, added)]
+    topics += [summary, *lesson(chapter, notes, shown, added)]
+    return join_short_set_ups(topics)
 
 
 def opening(chapter: Chapter) -> Iterator[Topic]:
@@ -57,10 +60,13 @@ def opening(chapter: Chapter) -> Iterator[Topic]:
     rest = blocks[len(question) :]
     if not question or not rest or rest[0].kind != "figure":
         raise chapter.lacks("an opening question with a picture after it")
-    yield Topic("title", chapter.title, prose(question))
-    yield figure(chapter.title, rest[0])
-    if rest[1:]:
-        yield Topic("text", chapter.title, prose(rest[1:]))
+    first, *others = prose(question)
+    yield Topic("title", chapter.title, [first])
+    if others:
+        yield Topic("text", chapter.title, others)
+    yield from figure(chapter.title, rest[0])
+    if afterwards := prose(rest[1:]):
+        yield Topic("text", chapter.title, afterwards)
 
 
 def listed(chapter: Chapter, title: str, kind: str) -> Topic:
@@ -71,45 +77,44 @@ def listed(chapter: Chapter, title: str, kind: str) -> Topic:
         raise chapter.lacks(f'a section "{title}" with a list in it')
     items = tags[len(lead)]
     points = [
-        element(f'<{items.name} start="{number}">{item}</{items.name}>', "point")
+        element([f'<{items.name} start="{number}">{item}</{items.name}>'], "point")
         for number, item in enumerate(items.select(":scope > li"), start=1)
     ]
-    tables = [copy(tag, "passage") for tag in tags if tag.table]
-    return Topic(kind, title, [*(copy(t, "passage") for t in lead), *points, *tables])
+    tables = passages(tag for tag in tags[len(lead) :] if tag.table)
+    return Topic(kind, title, [*passages(lead), *points, *tables])
 
 
 def lesson(
     chapter: Chapter, blocks: list[Block], shown: list[Block], added: dict[Block, Tag]
 ) -> Iterator[Topic]:
     """The chosen blocks in the book's order, under their sections' headings."""
-    # Prose waits for the next result or vote, so that it never has a slide to itself.
-    waiting: list[Tag] = []
-    for heading, group in groupby(blocks, heading_of):
-        section = list(group)
-        results: list[Tag] = []
-        for place, block in enumerate(section):
-            if block in added:
-                after_result = block.kind == "proof" and results
-                (results if after_result else waiting).append(added[block])
-            if block not in shown:
-                continue
-            if block.kind in STATEMENTS:
-                results += [*waiting, statement(block)]
-                waiting = []
-            elif block.kind in ("predict", "figure") and results:
-                yield Topic("results", heading, results)
-                results = []
+    chosen = [block for block in blocks if block in shown or block in added]
+    groups = groupby(chosen, lambda block: (heading_of(block), is_text(block)))
+    for (heading, text), group in groups:
+        if text:
+            yield Topic("text", heading, list(text_parts(list(group), added)))
+            continue
+        run = list(group)
+        while run:
+            block = run.pop(0)
             if block.kind == "predict":
-                waiting += prose(set_up(section, place))
-                yield from vote(chapter, heading, waiting, block, section[place + 1])
-                waiting = []
-            elif block.kind == "figure" and section[place - 1].kind != "predict":
-                yield figure(heading, block)
-            elif block.kind == "answer":
-                title = required(block.tag.summary).decode_contents()
-                yield Topic("answer", title, joined(block.tag.select(FOLDED)))
-        if results:
-            yield Topic("results", heading, results)
+                yield from vote(chapter, heading, block, run.pop(0), run.pop(0))
+            else:
+                yield from figure(heading, block)
+
+
+def is_text(block: Block) -> bool:
+    return block.kind in ("prose", "proof", *STATEMENTS)
+
+
+def text_parts(blocks: list[Block], added: dict[Block, Tag]) -> Iterator[Tag]:
+    for set_up, group in groupby(
+        blocks, lambda b: b.kind == "prose" and b not in added
+    ):
+        if set_up:
+            yield from prose(list(group))
+        else:
+            yield from (added.get(block) or statement(block) for block in group)
 
 
 def votes(chapter: Chapter, blocks: list[Block]) -> Iterator[Block]:
@@ -136,22 +141,42 @@ def set_up(blocks: list[Block], place: int) -> list[Block]:
 
 
 def vote(
-    chapter: Chapter, heading: str, lead: list[Tag], predict: Block, experiment: Block
+    chapter: Chapter, heading: str, predict: Block, experiment: Block, answer: Block
 ) -> Iterator[Topic]:
-    if lead:
-        yield Topic("text", heading, lead)
     # "Look at Figure 6.1" needs that picture to be fresh in the mind.
     cited = {link["href"] for link in predict.tag.select("a[href^='#fig-']")}
     for block in chapter.blocks:
         if f"#{block.tag.get('id')}" in cited:
-            yield figure(heading, block)
-    picture = copy(experiment.tag, "picture")
-    picture.insert(0, copy(predict.tag, "prompt"))
-    yield Topic("vote", heading, [picture])
+            yield from figure(heading, block)
+    prompt = element([predict.tag], "prompt")
+    yield Topic("vote", heading, [element([prompt, experiment.tag], "picture")])
+    title = required(answer.tag.summary).decode_contents()
+    yield Topic("answer", title, passages(answer.tag.select(FOLDED)))
 
 
-def figure(heading: str, block: Block) -> Topic:
-    return Topic("figure", heading, [copy(block.tag, "picture")])
+def join_short_set_ups(topics: list[Topic]) -> list[Topic]:
+    """A line of set-up goes above its question, if there is room."""
+    joined: list[Topic] = []
+    for topic in topics:
+        if topic.kind == "vote":
+            before, prompt = joined[-1], required(topic.parts[0].div)
+            words = sum(len(tag.get_text().split()) for tag in [*before.parts, prompt])
+            belongs = (before.kind, before.heading) == ("text", topic.heading)
+            if belongs and words <= PROMPT_WORDS:
+                prompt.insert(0, *joined.pop().parts)
+        joined.append(topic)
+    return joined
+
+
+def figure(heading: str, block: Block) -> Iterator[Topic]:
+    """Two panels to a slide, unless a slider moves them all."""
+    count = 1 if block.tag.input else len(block.tag.select("img"))
+    for first in range(0, count, 2):
+        picture = element([block.tag], "picture")
+        for place, panel in enumerate(picture.select("img")[:count]):
+            if place not in (first, first + 1):
+                panel.decompose()
+        yield Topic("figure", heading, [picture])
 
 
 def questions(chapter: Chapter) -> Iterator[Topic]:
@@ -161,20 +186,18 @@ def questions(chapter: Chapter) -> Iterator[Topic]:
     if not starts:
         raise chapter.lacks(f'a section "{QUESTIONS}" with questions in it')
     for start, end in zip(starts, [*starts[1:], len(blocks)], strict=True):
-        wording = "".join(str(b.tag) for b in blocks[start:end] if b.kind != "option")
+        wording = [block.tag for block in blocks[start:end] if block.kind != "option"]
         options = [block.tag for block in blocks[start:end] if block.kind == "option"]
         if not options:
             raise chapter.lacks(f'the options of a question in "{QUESTIONS}"')
-        asked, answered = [element(wording, "prompt")], [element(wording, "passage")]
+        asked, answered = passages(wording), passages(wording)
         for letter, option in zip(ascii_uppercase, options, strict=False):
-            choice = (
-                f"<b>{letter}</b><p>{required(option.summary).decode_contents()}</p>"
-            )
-            reply = element("".join(map(str, option.select(FOLDED))))
-            reply["class"] = "reply"
+            words = required(option.summary).decode_contents()
+            choice = f"<b>{letter}</b><p>{words}</p>"
+            reply = element(option.select(FOLDED), "reply")
             verdict = "right" if reply.get_text().startswith("Yes.") else "wrong"
-            asked.append(element(choice, "option"))
-            answered.append(element(f"{choice}{reply}", f"option {verdict}"))
+            asked.append(element([choice], "option"))
+            answered.append(element([choice, reply], f"option {verdict}"))
         yield Topic("question", QUESTIONS, asked)
         yield Topic("answer", f"{QUESTIONS}: the answer", answered)
 
@@ -182,27 +205,18 @@ def questions(chapter: Chapter) -> Iterator[Topic]:
 def heading_of(block: Block) -> str:
     """A subsection's title stands alone, unless it would pass for a plain claim."""
     if block.subsection and block.section.startswith(("Where it breaks", NOTES)):
-        return f"{block.section}. {block.subsection}"
+        return f"{block.section.partition(':')[0]}: {block.subsection}"
     return block.subsection or block.section
 
 
-def copy(tag: Tag, classes: str) -> Tag:
-    return element(str(tag), classes)
-
-
-def joined(tags: list[Tag]) -> list[Tag]:
-    return [element("".join(map(str, run)), "passage") for run in passages(tags)]
-
-
 def prose(blocks: list[Block]) -> list[Tag]:
-    return joined([block.tag for block in blocks if block.kind == "prose"])
+    return passages(block.tag for block in blocks if block.kind == "prose")
 
 
 def statement(block: Block) -> Tag:
     """A box of passages, so that one too tall for a slide can be cut between them."""
     inside = required(block.tag.div) if block.kind == "result" else block.tag
-    box = element("", f"statement {block.kind}")
-    box.extend(joined(inside.select(":scope > *")))
+    box = element(passages(inside.select(":scope > *")), f"statement {block.kind}")
     if block.tag.has_attr("id"):
         box["id"] = block.tag["id"]
     return box

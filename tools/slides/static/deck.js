@@ -27,6 +27,7 @@ function disableOtherSlides() {
 addEventListener("load", async () => {
   await MathJax.startup.promise;
   document.querySelectorAll(".topic").forEach(paginate);
+  document.querySelectorAll(".topic:not(.title)").forEach(enlargeType);
   const counts = document.querySelectorAll(".count");
   counts.forEach((count, place) => (count.textContent = `${place + 1} / ${counts.length}`));
 

@@ -1,4 +1,5 @@
-// Cuts a topic that is too long for one slide into several. Type never shrinks.
+// Cuts a topic that is too long for one slide into several. Type never shrinks,
+// but a slide with room to spare gets larger type.
 
 function overflows(box) {
   return box.scrollHeight > box.clientHeight;
@@ -44,4 +45,9 @@ function paginate(slide) {
   if (!rest.children.length) return;
   paginate(continueOn(slide, rest));
   balance(box, rest);
+}
+
+function enlargeType(slide) {
+  slide.classList.add("roomy");
+  slide.classList.toggle("roomy", !overflows(slide.querySelector(".parts")));
 }
