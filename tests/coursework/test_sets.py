@@ -10,6 +10,8 @@ MISTAKES
     Slips, as (answer, right text, wrong text, the checks that must fail).
 BORROWED
     An answer that calls stabkit, as (answer, code, the checks that must fail).
+OTHER_METHODS
+    Right answers that take a different route from the model's.
 """
 
 import ast
@@ -17,6 +19,7 @@ import contextlib
 import importlib
 import io
 import re
+import symtable
 import warnings
 from collections import Counter
 
@@ -161,12 +164,27 @@ def test_pasting_from_the_book_earns_under_a_third(name):
     tried = attempts(name)
     assert list(tried.PASTED) == list(tasks(name))
     pasted = "\n".join(chapter_code(*item) for item in tried.CHAPTER_FUNCTIONS.items())
-    errors = failures(name, tried.PASTED, pasted=pasted)
+    # The visible checks alone must refuse it, so that the student finds out in time.
+    errors = failures(name, tried.PASTED, pasted=pasted, hidden=False)
     assert 16 - points(name, errors) < 16 / 3
     # An attempt that crashes, or returns the wrong kind of thing, proves nothing.
     for check, error in errors.items():
         assert isinstance(error, AssertionError), f"{check}: {error!r}"
         assert not str(error).startswith(("Got None", "Got shape")), f"{check}: {error}"
+
+
+@each_set
+def test_other_right_methods_pass(name):
+    answers = attempts(name).OTHER_METHODS
+    assert set(answers) <= set(tasks(name))
+    assert failures(name, answers) == {}
+
+
+@each_set
+def test_hidden_checks_overwrite_none_of_a_students_helpers(name):
+    for check in filter(is_check, SETS[name].notebook.cells):
+        hidden = symtable.symtable(check.source.split(HIDDEN)[1], check.id, "exec")
+        assert list(hidden.get_identifiers()) == ["unseen_inputs"], check.id
 
 
 @each_set
@@ -257,7 +275,8 @@ def test_the_rubric_adds_up(name):
 @each_set
 def test_run_all_goes_on_past_an_error_and_a_warning_is_no_failure(name):
     notebook = SETS[name].student_version
-    for c in notebook.cells:
+    # Plain nbgrader releases the source's tags as they are.
+    for c in notebook.cells + SETS[name].notebook.cells:
         if c.cell_type == "code":
             assert "raises-exception" in c.metadata.get("tags", []), c.id
     assert "sys.stderr = sys.stdout" in cell(notebook, "setup").source.splitlines()
@@ -267,7 +286,7 @@ def test_run_all_goes_on_past_an_error_and_a_warning_is_no_failure(name):
 def test_each_check_has_a_hint_in_plain_words_and_does_without_stabkit(name):
     for check in filter(is_check, SETS[name].notebook.cells):
         _, hidden = check.source.split(HIDDEN)
-        hint = re.match(r"# Hint: (.+\n(?:# .+\n)*)[^#\n]", hidden)
+        hint = re.match(r"# Hint: (.+\n(?:# .+\n)*)\n", hidden)
         assert hint, check.id
         assert not re.search(r"[$\\]", hint[1]), check.id
         assert "stabkit" not in check.source, check.id

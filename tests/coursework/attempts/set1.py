@@ -39,13 +39,13 @@ def flow_path(X, y, start, ridge, times):
         path.append(w)
     return np.array(path)
 """,
-    # Theorem 2.2, with the columns scaled as in Exercise 2.4.
+    # The same loop, with a step size for each weight.
     "set1-answer-limit": """
 def descent_limit(X, y, start, step_sizes):
-    scale = step_sizes
-    w_S = np.linalg.pinv(X * scale) @ y
-    u = start - np.linalg.pinv(X) @ X @ start
-    return w_S * scale + u
+    n, w = len(y), start.copy()
+    for _ in range(20_000):
+        w -= 2 * step_sizes / n * (X.T @ (X @ w - y))
+    return w
 """,
 }
 
@@ -85,3 +85,29 @@ def shortest_weights(U, s, Vt, y):
 """,
     ["set1-check-shortest"],
 )
+
+OTHER_METHODS = {
+    "set1-answer-flow": """
+from scipy.linalg import expm
+def flow_path(X, y, start, ridge, times):
+    H = X.T @ X + ridge * np.eye(X.shape[1])
+    end = np.linalg.pinv(H, rcond=1e-10) @ X.T @ y
+    return [end + expm(-2 * time / len(y) * H) @ (start - end) for time in times]
+""",
+    "set1-answer-trend": """
+def fit_with_trend(K, Z, y):
+    system = np.block([[K, Z], [Z.T, np.zeros((Z.shape[1],) * 2)]])
+    return np.split(np.linalg.solve(system, np.pad(y, (0, Z.shape[1]))), [len(y)])
+""",
+    "set1-answer-range": """
+def value_range(K, y, K_new, k_self, B):
+    G = np.linalg.inv(K)
+    reach = np.sqrt(abs(k_self - np.diag(K_new @ G @ K_new.T)) * (B**2 - y @ G @ y))
+    return [K_new @ G @ y + sign * reach for sign in (-1, 1)]
+""",
+    "set1-answer-limit": """
+def descent_limit(X, y, start, step_sizes):
+    D = np.diag(step_sizes)
+    return start + D @ X.T @ np.linalg.pinv(X @ D @ X.T, rcond=1e-10) @ (y - X @ start)
+""",
+}

@@ -95,3 +95,25 @@ def refit_residuals(K, y, ridge, labels):
 """,
     ["set2-check-refit"],
 )
+
+OTHER_METHODS = {
+    "set2-answer-blocks": """
+def block_residuals(G, y, labels):
+    return np.linalg.solve(G * (labels[:, None] == labels), G @ y)
+""",
+    "set2-answer-pairs": """
+def pair_residuals(G, y):
+    R = np.diag(G @ y / np.diag(G))
+    for i, others in enumerate(~np.eye(len(y), dtype=bool)):
+        without = (G - np.outer(G[i], G[i]) / G[i, i])[np.ix_(others, others)]
+        R[i, others] = without @ y[others] / np.diag(without)
+    return R
+""",
+    "set2-answer-nested": """
+def nested_error(tables):
+    tables **= 2
+    own = np.diagonal(tables, axis1=1, axis2=2)
+    chosen = list(np.argmin(tables.sum(axis=2) - own, axis=0))
+    return chosen, np.mean([own[k, i] for i, k in enumerate(chosen)])
+""",
+}

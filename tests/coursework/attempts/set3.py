@@ -113,3 +113,30 @@ def risk_parts(X, w_star, Sigma, noise_variance, ridge, helper=fit_kernel):
 """,
     ["set3-check-bias", "set3-check-variance"],
 )
+
+OTHER_METHODS = {
+    "set3-answer-adversary": """
+def worst_removal(K):
+    G = np.linalg.inv(K)
+    i = max(reversed(range(len(K))), key=lambda i: (G @ G)[i, i] / G[i, i])
+    return i, -G[:, i] / np.linalg.norm(G[:, i])
+""",
+    "set3-answer-risk": """
+def risk_parts(X, w_star, Sigma, noise_variance, ridge):
+    inverse = np.linalg.pinv(X.T @ X + ridge * np.eye(len(w_star)), rcond=1e-10)
+    miss = w_star - inverse @ X.T @ X @ w_star
+    spread = noise_variance * inverse @ X.T @ X @ inverse
+    return np.sum(Sigma * np.outer(miss, miss)), np.sum(Sigma * spread)
+""",
+    "set3-answer-average": """
+def averaged_risk(sizes, d, signal, noise_variance):
+    missed = [max(1 - n / d, 0) for n in sizes]
+    products = signal * np.outer(missed, missed)
+    for k, n in enumerate(sizes):
+        if abs(n - d) < 2:
+            return float("inf")
+        variance = noise_variance * min(n, d) / (abs(n - d) - 1)
+        products[k, k] = missed[k] * signal + variance
+    return products.mean()
+""",
+}

@@ -11,11 +11,11 @@ def switch_by_pairs(predict, X, y, group, loss):
     switched[:, group] = X[j][:, group]
     return np.mean(loss(y[i], predict(switched)))
 """,
-    # The terms of FRD's Eq 7.2 row by row, which lose their digits far from zero.
+    # The terms of FRD's Eq 7.2 row by row, which pass once they are centred.
     "set4-answer-rows": """
 def row_losses(u, v):
     global n
-    n = len(u)
+    n, u, v = len(u), u - u.mean(), v - u.mean()
     return (
         v**2 + times_W(u**2) - 2 * v * times_W(u),
         u**2 + times_W(v**2) - 2 * u * times_W(v),
@@ -34,14 +34,10 @@ def absolute_switch(u, v):
     i, j = np.nonzero(~np.eye(len(u), dtype=bool))
     return np.mean(abs(v[i] - u[j]))
 """,
-    # Exercise 13.3 gives the squared prediction, but the cross term needs K_switch.
-    "set4-answer-products": """
-def product_switch(A, C, y):
-    n, K_orig = len(y), A * C
-    quick = (A.T @ A) * (C.T @ C) - K_orig.T @ K_orig
-    i, j = np.nonzero(~np.eye(n, dtype=bool))
-    K_switch = A[j] * C[i]
-    return y @ y / n + (quick.sum() - 2 * np.sum(y[i] @ K_switch)) / (n * (n - 1))
+    # And again.
+    "set4-answer-levels": """
+def switch_by_levels(predict, X, y, group, loss):
+    return switch_by_pairs(predict, X, y, group, loss)
 """,
 }
 
@@ -87,19 +83,17 @@ MISTAKES = [
         "np.abs(v - ordered)",
         ["set4-check-absolute"],
     ),
-    (
-        "set4-answer-products",
-        "A.sum(axis=0) @ (y @ B)",
-        "B.sum(axis=0) @ (y @ A)",
-        ["set4-check-products"],
-    ),
-    ("set4-answer-products", "np.sum((A.T", "np.trace((A.T", ["set4-check-products"]),
-    (
-        "set4-answer-products",
-        "(A.T @ A) * (B",
-        "(A.T @ A) @ (B",
-        ["set4-check-products"],
-    ),
+    *[
+        ("set4-answer-levels", right, wrong, ["set4-check-levels"])
+        for right, wrong in [
+            ("np.all(X[:, group] == level, axis=1)", "np.zeros(n)"),
+            ("np.all(X[:, group] == level, axis=1)", "np.ones(n)"),
+            ("np.all(", "np.any("),
+            ("count - ", "n / len(levels) - "),
+            ("switched[:, group]", "switched[:, sorted(group)]"),
+            ("y, predict(switched)", "predict(switched), y"),
+        ]
+    ],
 ]
 
 BORROWED = (
@@ -113,3 +107,30 @@ def switch_by_pairs(predict, X, y, group, loss):
 """,
     ["set4-check-pairs"],
 )
+
+OTHER_METHODS = {
+    "set4-answer-jackknife": """
+def reliance_without_each(u, v):
+    n, own = len(u), (v - u) ** 2
+    borrowing = n * ((v - u.mean()) ** 2 + u.var()) - own
+    lending = n * ((u - v.mean()) ** 2 + v.var()) - own
+    return (borrowing.sum() - borrowing - lending) / (n - 2) / (own.sum() - own)
+""",
+    "set4-answer-absolute": """
+def absolute_switch(u, v):
+    def within(values):
+        return np.sort(values) @ np.arange(1 - len(values), len(values), 2)
+    across = within(np.r_[u, v]) - within(u) - within(v)
+    return (across - abs(u - v).sum()) / (len(u) * (len(u) - 1))
+""",
+    "set4-answer-levels": """
+from collections import Counter
+def switch_by_levels(predict, X, y, group, loss):
+    n, total = len(y), -loss(y, predict(X)).sum()
+    for level, count in Counter(map(tuple, X[:, group].tolist())).items():
+        switched = X.copy()
+        switched[:, group] = level
+        total += count * loss(y, predict(switched)).sum()
+    return total / (n * (n - 1))
+""",
+}

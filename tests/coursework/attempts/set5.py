@@ -110,3 +110,61 @@ def lowest_on_fence(eigenvalues, p, r):
 """,
     ["set5-check-lowest"],
 )
+
+OTHER_METHODS = {
+    "set5-answer-verdict": """
+from scipy.linalg import null_space
+def verdict(Q, q, M, r, w):
+    (m,), *_ = np.linalg.lstsq((M @ w)[:, None], q - Q @ w)
+    H, steps = Q + m * M, null_space([M @ w])
+    if max(np.linalg.norm(H @ w - q), abs(w @ M @ w - r)) > 1e-7:
+        return "neither"
+    if min(np.linalg.eigvalsh(H)) > -1e-7:
+        return "global"
+    return "local" if min(np.linalg.eigvalsh(steps.T @ H @ steps)) > 1e-7 else "neither"
+""",
+    "set5-answer-lowest": """
+from scipy.optimize import brentq
+def lowest_on_fence(eigenvalues, p, r):
+    gaps, tiny = eigenvalues - eigenvalues[-1], 1e-12
+    def overshoot(excess):
+        return np.sum((p / (gaps + excess)) ** 2) - r
+    if overshoot(tiny) > 0:
+        excess = brentq(overshoot, tiny, np.linalg.norm(p) / r**0.5 + 1)
+        return p / (gaps + excess), excess - eigenvalues[-1]
+    z = np.where(gaps > 0, p / (gaps + tiny), 0)
+    z[np.argmin(gaps)] = -np.sqrt(r - z @ z)
+    return z, -eigenvalues[-1]
+""",
+    "set5-answer-valley": """
+from scipy.optimize import brentq, minimize_scalar
+def other_valley(eigenvalues, p, r):
+    def overshoot(m):
+        return np.sum((p / (eigenvalues + m)) ** 2) - r
+    low, high = -eigenvalues[-2] + 1e-10, -eigenvalues[-1] - 1e-10
+    if low > high or overshoot(high) < 0:
+        return None
+    dip = minimize_scalar(overshoot, bounds=(low, high))
+    if dip.fun > 0:
+        return None
+    m = brentq(overshoot, dip.x, high)
+    return p / (eigenvalues + m), m
+""",
+    "set5-answer-slice": """
+from scipy.linalg import eigh, null_space
+def round_slice(Q, q, M, r, A, b):
+    N, c = null_space(A), np.linalg.pinv(A) @ b
+    T = N @ eigh(N.T @ Q @ N, N.T @ M @ N)[1][:, ::-1]
+    c -= T @ T.T @ M @ c
+    return c, T, (q - Q @ c) @ T, r - c @ M @ c
+""",
+    "set5-answer-free": """
+def remove_free(Q, q, free):
+    Q_vv, sides = Q[-free:, -free:], np.c_[Q[-free:, :-free], q[-free:]]
+    best = np.linalg.pinv(Q_vv, rcond=1e-9) @ sides
+    if np.linalg.eigvalsh(Q_vv)[0] < -1e-9 or abs(Q_vv @ best - sides).max() > 1e-9:
+        return None
+    fall = sides.T @ best
+    return Q[:-free, :-free] - fall[:-1, :-1], q[:-free] - fall[-1, :-1], -fall[-1, -1]
+""",
+}

@@ -122,3 +122,70 @@ def blend_range(A_orig, A_switch, first, second, limit):
 """,
     ["set6-check-blends"],
 )
+
+OTHER_METHODS = {
+    "set6-answer-blends": """
+from numpy.polynomial import Polynomial
+def blend_range(A_orig, A_switch, first, second, limit):
+    V = np.c_[np.linspace(first, second, 3), -np.ones(3)]
+    orig, switch = (
+        Polynomial.fit([0, 0.5, 1], np.diag(V @ A @ V.T), 2) for A in (A_orig, A_switch)
+    )
+    level = (switch.deriv() * orig - switch * orig.deriv()).cutdeg(2).trim(1e-13)
+    s = np.r_[0, 1, (orig - limit).roots(), level.roots()].real
+    s = s[(s >= 0) & (s <= 1) & (orig(s) <= limit + 1e-12)]
+    return np.sort(switch(s) / orig(s))[[0, -1]] if len(s) else None
+""",
+    "set6-answer-floor": """
+from scipy.optimize import linprog
+def joint_floor(weights, heights, least, limit):
+    lines = np.c_[heights, -np.ones(len(heights))]
+    ranges = [(1 / limit, 1 / least), (None, None)]
+    return linprog([0, 1], lines, weights, bounds=ranges).fun
+""",
+    "set6-answer-underside": """
+def underside(best):
+    done, waiting = [best(1, 0)], [best(-1, 0)]
+    while waiting:
+        (x0, y0), (x1, y1) = done[-1], waiting[-1]
+        x, y = best(y0 - y1, x1 - x0)
+        if y < np.interp(x, [x0, x1], [y0, y1]) - 1e-9:
+            waiting.append((x, y))
+        else:
+            done.append(waiting.pop())
+    return done
+""",
+    "set6-answer-aimed": """
+def aimed_search(best, end, limit):
+    if end == "upper":
+        def mirrored(a, b):
+            return np.array(best(a, -b)) * [1, -1]
+        return -np.array(aimed_search(mirrored, "lower", limit))
+    kept = {True: best(1, 0), False: (0, 0)}
+    while True:
+        x, y = kept[True]
+        slope = min((y - y1) / (x - x1) for x1, y1 in [(0, 0), kept[False]])
+        x2, y2 = best(-slope, 1)
+        if y2 > y + slope * (x2 - x) - 1e-9:
+            return y / x, (y2 - slope * x2) / limit + slope
+        kept[x2 <= limit] = x2, y2
+""",
+    "set6-answer-price": """
+def price_of_promise(best, t):
+    least = best(-t, 1)
+    if least is not None and least[1] / least[0] > t:
+        return np.inf, np.inf
+    # Bisect on the angle of the mix, which needs no doubling.
+    low, high = 0, np.pi / 2
+    while high - low > 1e-12:
+        m = np.tan(angle := (low + high) / 2)
+        contact = best(1 - m * t, m)
+        if contact is not None and contact[1] / contact[0] > t:
+            low = angle
+            continue
+        high = angle
+        if contact is not None:
+            found = contact[0], np.dot([1 - m * t, m], contact)
+    return found
+""",
+}

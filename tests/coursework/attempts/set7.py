@@ -106,3 +106,39 @@ def gentlest_fit(X, y, w_old, Sigma):
 """,
     ["set7-check-gentlest"],
 )
+
+OTHER_METHODS = {
+    "set7-answer-gentlest": """
+def gentlest_fit(X, y, w_old, Sigma):
+    pull = np.linalg.solve(Sigma, X.T)
+    step = pull @ np.linalg.pinv(X @ pull, rcond=1e-10) @ (y - X @ w_old)
+    return w_old + step, step @ Sigma @ step
+""",
+    "set7-answer-ratio": """
+def ratio_range(w_S, Sigma, epsilon, j, k):
+    C = epsilon * np.linalg.inv(Sigma)
+    a, b, c = w_S[k] ** 2 - C[k, k], C[j, k] - w_S[j] * w_S[k], w_S[j] ** 2 - C[j, j]
+    return sorted(np.roots([a, 2 * b, c])) if a > 0 else None
+""",
+    "set7-answer-both": """
+from scipy.optimize import minimize
+def price_of_both(rows, fitted, mean, Sigma):
+    needed = 0.5 - fitted
+    def beyond(b):
+        return np.sign(needed) * (b[0] + (rows - mean) @ b[1:] - needed)
+    def rise(b):
+        return b[0] ** 2 + b[1:] @ Sigma @ b[1:]
+    limits = {"type": "ineq", "fun": beyond}
+    return minimize(rise, np.zeros(len(mean) + 1), constraints=limits, tol=1e-12).fun
+""",
+    "set7-answer-middle": """
+def surviving_slabs(a, b, m, h, t, s, least_loss, max_loss):
+    number = (s - t) * (max_loss if s > t else least_loss)
+    if h > number:
+        return []
+    if h + m * (b - a) ** 2 / 4 < number:
+        return [[a, b]]
+    left, right = np.sort(np.roots([-m, m * (a + b), h - number - m * a * b]))
+    return [[a, left], [right, b]]
+""",
+}
