@@ -13,10 +13,11 @@ from itertools import groupby
 
 from bs4 import Tag
 
-from tools.slides.chapter import Block
+from tools.slides.chapter import NOTES, Block
 from tools.slides.passages import element, runs
 from tools.slides.vocabulary import introduces, uses
 
+TABLE_ROWS = 8  # A longer table is for looking things up.
 # A passage that opens like this leans on the one before it.
 LEANS_BACK = re.compile(
     r"(?:That|This(?! chapter)|These|Such|So|Then|Hence|But|Its?|Here)\b"
@@ -42,7 +43,7 @@ def read_passages(blocks: list[Block]) -> list[Passage]:
             block, tag = block_of[id(run[0])], element(run, "passage")
             new = introduces(tag, block.kind) - known
             known |= new
-            leans = LEANS_BACK.match(tag.get_text())
+            leans = tag.table or LEANS_BACK.match(tag.get_text())
             previous = Passage(block, tag, new, previous if leans else None)
             found.append(previous)
     return found
@@ -59,14 +60,31 @@ def background(blocks: list[Block], shown: list[Block]) -> dict[Block, Tag]:
     for passage in reversed(everything):
         block, tag = passage.block, passage.tag
         if block not in shown:
-            numbered = block.kind == "prose" and tag.select(".equation-number")
-            if not (numbered or passage.new & wanted or passage in supports):
+            if not (stands_out(passage) or passage.new & wanted or passage in supports):
                 continue
             if block.kind == "proof":
-                formulas = tag.select("div.math:has(.equation-number)")
+                formulas = tag.select("a[id^='eq-'], div.math:has(.equation-number)")
                 tag = element(["<p>From the proof:</p>", *formulas], "passage")
             else:
                 supports.add(passage.leans_on)
+                if not tag.select("div.math"):
+                    tag = element([*printed_above(block), *tag.contents], "passage")
             added[block] = tag
         wanted |= uses(tag, block.kind, names)
     return added
+
+
+def stands_out(passage: Passage) -> bool:
+    """A numbered equation or a short table is a result, though it has no box."""
+    if passage.block.kind != "prose" or passage.block.section == NOTES:
+        return False
+    rows = len(passage.tag.select("tr"))
+    return 0 < rows <= TABLE_ROWS or bool(passage.tag.select(".equation-number"))
+
+
+def printed_above(block: Block) -> list[Tag]:
+    """The output on which a paragraph comments, if it comes straight after code."""
+    cell = block.tag.find_previous_sibling()
+    if cell is None or cell.select(".stabkit-folded"):
+        return []
+    return list(cell.select(".cell_output :is(pre, table)"))

@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup, Tag
 from tools.site_extension.markup import required
 
 OPENING = ""  # The section of all that comes before the first heading.
+NOTES = "Notes on the sources"
 # The first selector that a tag matches gives its kind. Code matches none.
 KINDS = {
     "blockquote:has(> div > p > strong:first-child)": "result",

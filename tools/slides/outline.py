@@ -9,15 +9,14 @@ from bs4 import Tag
 
 from tools.site_extension.markup import required
 from tools.slides.background import background
-from tools.slides.chapter import OPENING, Block, Chapter
+from tools.slides.chapter import NOTES, OPENING, Block, Chapter
 from tools.slides.passages import element, passages
 
 OBJECTIVES, SUMMARY, QUESTIONS = "In this chapter", "Summary", "Check yourself"
-NOTES = "Notes on the sources"
 # A worksheet ends with this in place of a summary, and has no objectives or questions.
 REPORT = "What to report"
 STATEMENTS = ("definition", "result")
-PROMPT_WORDS = 55  # Three lines. More would crowd the picture.
+PROMPT_WORDS = 60  # Four lines. More would crowd the picture.
 FOLDED = ":scope > :not(summary)"
 
 
@@ -60,10 +59,7 @@ def opening(chapter: Chapter) -> Iterator[Topic]:
     rest = blocks[len(question) :]
     if not question or not rest or rest[0].kind != "figure":
         raise chapter.lacks("an opening question with a picture after it")
-    first, *others = prose(question)
-    yield Topic("title", chapter.title, [first])
-    if others:
-        yield Topic("text", chapter.title, others)
+    yield Topic("title", chapter.title, prose(question))
     yield from figure(chapter.title, rest[0])
     if afterwards := prose(rest[1:]):
         yield Topic("text", chapter.title, afterwards)

@@ -52,6 +52,7 @@ def introduces(tag: Tag, kind: str) -> set[str]:
     if kind not in ("prose", "definition", "result"):
         return anchors
     terms = {term.get_text().lower() for term in tag.select("em")} - STRESS
+    terms |= set(re.findall(r"<strong>The (\w+)</strong>", str(tag)))
     return anchors | symbols_in(tag) | {f"*{term}" for term in terms}
 
 

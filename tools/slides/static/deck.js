@@ -26,8 +26,7 @@ function disableOtherSlides() {
 
 addEventListener("load", async () => {
   await MathJax.startup.promise;
-  document.querySelectorAll(".topic").forEach(paginate);
-  document.querySelectorAll(".topic:not(.title)").forEach(enlargeType);
+  layOutSlides();
   const counts = document.querySelectorAll(".count");
   counts.forEach((count, place) => (count.textContent = `${place + 1} / ${counts.length}`));
 

@@ -47,6 +47,17 @@ function paginate(slide) {
   balance(box, rest);
 }
 
+// Plain prose is cut finer than a result and its notation, which should be seen together.
+function layOutSlides() {
+  const each = (selector, action) => document.querySelectorAll(selector).forEach(action);
+  each(".topic", paginate);
+  each(".text:not(:has(.statement))", (slide) => {
+    slide.classList.add("roomy");
+    paginate(slide);
+  });
+  each(".topic:not(.title)", enlargeType);
+}
+
 function enlargeType(slide) {
   slide.classList.add("roomy");
   slide.classList.toggle("roomy", !overflows(slide.querySelector(".parts")));
