@@ -52,8 +52,10 @@ feedback formgrader: $(READY)
 	$(BIN)/python -m tools.coursework $@ --grades="$$GRADES"
 
 # The browser tests read the site, the slides and the PDF, so they are built first.
+# Without Chromium there is no PDF, and its tests skip as the browser's do.
 test: book
-	$(MAKE) slides pdf
+	$(MAKE) slides
+	if $(BIN)/python -m tools.pdf.chromium; then $(MAKE) pdf; fi
 	$(BIN)/pytest --nbval --nbval-current-env stabkit tests $(wildcard book/*.ipynb book/*/[0-9][0-9]-*.ipynb)
 
 quick: $(READY)

@@ -1,8 +1,6 @@
 """A browser, and the built site on a loopback server."""
 
 import functools
-import os
-import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,12 +9,14 @@ from playwright.sync_api import sync_playwright
 
 from tests.book.visiting import SCREENS, Visit, unavailable
 from tools.chapters import ROOT
+from tools.pdf.chromium import find_chromium
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which(os.environ.get("STABKIT_CHROMIUM", "chromium"))
-    if path is None:
+    try:
+        path = find_chromium()
+    except SystemExit:
         unavailable("Chromium is not on PATH; install it, or set STABKIT_CHROMIUM.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)

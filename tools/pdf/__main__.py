@@ -10,17 +10,21 @@ from tools.pdf.binding import bind
 from tools.pdf.bookmarks import finish, page_numbers
 from tools.pdf.chromium import find_chromium, opened, print_pages
 from tools.pdf.contents import read_book
+from tools.pdf.copyfitting import fit_chapters
 
 
 def write_pdf(site: Path, toc: Path, target: Path) -> None:
     program = find_chromium()
     if not (site / "index.html").exists():
         sys.exit("The site is not built. Run `make book` first.")
+    print("Printing the book, which takes a minute or two.", flush=True)
     book = read_book(site, toc)
     with (
-        tempfile.TemporaryDirectory() as folder,
+        # Ubuntu's Chromium is a snap, which cannot read the system's temporary folder.
+        tempfile.TemporaryDirectory(dir=target.parent) as folder,
         opened(program, bind(book, site, Path(folder))) as tab,
     ):
+        fit_chapters(tab, [page.anchor for page in book.pages])
         # Only a printed draft can say which page each heading falls on.
         numbers = page_numbers(print_pages(tab, numbers={}))
         printed = print_pages(tab, numbers)

@@ -8,7 +8,9 @@ from tools.pdf.contents import Book, Page
 from tools.pdf.frames import add_frames
 from tools.pdf.links import link_within_book
 from tools.pdf.paper import fit_for_paper
+from tools.pdf.questions import gather_answers
 from tools.pdf.templating import render
+from tools.site_extension.repository import owner_and_name
 
 JPEG_QUALITY = 80
 
@@ -17,12 +19,14 @@ def bind(book: Book, site: Path, folder: Path) -> Path:
     """Write the document and its pictures to `folder`."""
     for page in book.pages:
         add_frames(page.article)
+        gather_answers(page.article)
         fit_for_paper(page.article)
         copy_pictures(page, site, folder)
     link_within_book(book.pages)
     static = (site / "_static").resolve().as_uri()
+    markup = render("book.html", book=book, static=static, repository=owner_and_name())
     document = folder / "book.html"
-    document.write_text(render("book.html", book=book, static=static), encoding="utf-8")
+    document.write_text(markup, encoding="utf-8")
     return document
 
 

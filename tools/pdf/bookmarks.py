@@ -23,7 +23,11 @@ def finish(printed: PdfReader, book: Book) -> PdfWriter:
     def mark(title: str, anchor: str, parent: IndirectObject | None) -> IndirectObject:
         fit = Fit.xyz(top=places[f"/{anchor}"].top)
         return writer.add_outline_item(
-            title, numbers[anchor] - 1, parent=parent, fit=fit, is_open=parent is None
+            title=title,
+            page_number=numbers[anchor] - 1,
+            parent=parent,
+            fit=fit,
+            is_open=parent is None,
         )
 
     def mark_page(page: Page, part: IndirectObject | None) -> None:

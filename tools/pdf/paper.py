@@ -1,5 +1,7 @@
 """Take out of a page what only a screen can use, and unfold the rest."""
 
+import re
+
 from bs4 import Tag
 
 from tools.site_extension.markup import required
@@ -9,9 +11,12 @@ SCREEN_ONLY = (
     ".book-downloads, a:has(> .viewcode-link)"
 )
 # The picture, or the table of numbers, already stands for the code behind it.
-SELF_EVIDENT_CODE = "figure + .cell > .folded-code, .stabkit-folded > .folded-code"
+SELF_EVIDENT_CODE = (
+    ":is(figure, .frames) + .cell > .folded-code, .stabkit-folded > .folded-code"
+)
 # A longer listing may run over a page, since keeping it whole could leave a big gap.
 MOST_LINES_KEPT_TOGETHER = 12
+NAME_AND_NUMBER = re.compile(r"\w+ \(?[\d.]+\)?")
 
 
 def fit_for_paper(article: Tag) -> None:
@@ -25,16 +30,17 @@ def fit_for_paper(article: Tag) -> None:
         unfold(fold)
     for listing in article.select("pre"):
         keep_together_if_short(listing)
+    for link in article.find_all("a"):
+        if NAME_AND_NUMBER.fullmatch(link.get_text()):
+            link["class"] = "text-nowrap"
 
 
 def unfold(fold: Tag) -> None:
     """As plain boxes, which break between pages as any others do."""
     summary = required(fold.summary)
     summary.name, summary["class"] = "div", "summary"
-    fold.name, fold["class"] = (
-        "div",
-        " ".join(["fold", *fold.get_attribute_list("class")]),
-    )
+    fold.name = "div"
+    fold["class"] = " ".join(["fold", *fold.get_attribute_list("class")])
 
 
 def keep_together_if_short(listing: Tag) -> None:

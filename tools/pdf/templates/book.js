@@ -14,6 +14,12 @@ async function typeset() {
   await document.fonts.ready;
 }
 
+function scaleChapters(scales) {
+  for (const [anchor, scale] of Object.entries(scales)) {
+    document.getElementById(anchor).style.zoom = scale;
+  }
+}
+
 function numberContents(numbers) {
   for (const line of document.querySelectorAll("#contents a")) {
     line.querySelector(".number").textContent = numbers[line.hash.slice(1)] ?? "0";

@@ -1,0 +1,379 @@
+"""The finished PDF, read by Poppler and compared with the site it was printed from."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import namedtuple
+
+import pytest
+from bs4 import BeautifulSoup
+from pypdf import PdfReader
+
+from tests.book.visiting import SOURCES, unavailable
+from tools.chapters import ROOT, read
+from tools.pdf import PDF
+from tools.pdf.chromium import find_chromium, opened
+from tools.pdf.copyfitting import best_scale
+from tools.pdf.frames import Slider, add_frames
+from tools.pdf.questions import gather_answers
+
+# In points, from the top left corner of an A4 page.
+LEFT, RIGHT, TOP, BOTTOM = 66, 529, 54, 778
+HEIGHT = 842
+NUMBERED = r"(?:Theorem|Lemma|Proposition|Corollary|Definition|Exercise|Figure)\d+\.\d+"
+# MathJax stretches this far beyond an underbrace, and clips it.
+BRACE_FILLER = "\ue154"
+Word = namedtuple("Word", "left top right bottom text")
+
+
+def squeezed(text):
+    """Lines may break at any space or hyphen."""
+    return re.sub(r"[\s-]", "", text)
+
+
+def joined(words):
+    return squeezed("".join(word.text for word in words))
+
+
+@pytest.fixture(scope="module")
+def pdf():
+    if not PDF.exists():
+        unavailable("The PDF is not built; run `make pdf`.")
+    return PdfReader(PDF)
+
+
+@pytest.fixture(scope="module")
+def sheets(pdf):
+    """The words of each page, in the order in which they were drawn."""
+    if not shutil.which("pdftotext"):
+        unavailable("pdftotext is not on PATH; install poppler-utils.")
+    boxes = subprocess.check_output(["pdftotext", "-raw", "-bbox", PDF, "-"]).decode()
+    word = r'<word xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)</word>'
+    return [
+        [
+            Word(*map(float, box), html.unescape(text))
+            for *box, text in re.findall(word, page)
+        ]
+        for page in boxes.split("<page ")[1:]
+    ]
+
+
+@pytest.fixture(scope="module")
+def bodies(sheets):
+    return [[word for word in sheet if word.top < BOTTOM] for sheet in sheets]
+
+
+@pytest.fixture(scope="module")
+def articles(pdf):
+    """Each page of the site, less what is known not to be printed."""
+    found = {}
+    for name in SOURCES:
+        markup = (ROOT / f"_build/html/{name}.html").read_text(encoding="utf-8")
+        found[name] = BeautifulSoup(markup, "html.parser").article
+        left_out = ".folded-code, .headerlink, .binder-button, .book-downloads, style"
+        for tag in found[name].select(left_out):
+            tag.extract()
+    found[SOURCES[0]].h1.string = "Introduction"
+    return found
+
+
+def flattened(outline, depth=0):
+    for entry in outline:
+        if isinstance(entry, list):
+            yield from flattened(entry, depth + 1)
+        else:
+            yield depth, entry
+
+
+@pytest.fixture(scope="module")
+def spans(pdf, articles):
+    """The sheets of each page of the site, going by the bookmarks."""
+    marks = {mark.title: mark for depth, mark in flattened(pdf.outline) if depth < 2}
+    titles = [article.h1.get_text() for article in articles.values()]
+    starts = [pdf.get_destination_page_number(marks[title]) for title in titles]
+    return dict(zip(SOURCES, map(slice, starts, [*starts[1:], None]), strict=True))
+
+
+def text_below(pdf, bodies, place, points=HEIGHT):
+    """What a reader sees on arriving at `place`."""
+    top = HEIGHT - place.top
+    body = bodies[pdf.get_destination_page_number(place)]
+    return joined(word for word in body if top <= word.top < top + points)
+
+
+def links_on(pdf, bodies, index):
+    """The words of each link within the book, and where it leads."""
+    for link in pdf.pages[index].get("/Annots", []):
+        if "/Dest" in link:
+            left, low, right, high = link["/Rect"]
+            words = joined(
+                word
+                for word in bodies[index]
+                if word.left < right - 1
+                and word.right > left + 1
+                and low < HEIGHT - (word.top + word.bottom) / 2 < high
+            )
+            yield words, link["/Dest"]
+
+
+def expected_outline(articles):
+    toc = (ROOT / "_toc.yml").read_text()
+    for key, value in re.findall(r'(root|caption|file): "?([^"\n]+)', toc):
+        if key == "caption":
+            yield 0, value
+        else:
+            depth = int(key == "file")
+            yield depth, articles[value].h1.get_text()
+            yield from ((depth + 1, h.get_text()) for h in articles[value].select("h2"))
+
+
+def test_the_bookmarks_nest_as_the_book_does_and_land_on_their_headings(
+    pdf, bodies, articles
+):
+    marks = list(flattened(pdf.outline))
+    outline = [(depth, mark.title) for depth, mark in marks]
+    assert outline == [(0, "Contents"), *expected_outline(articles)]
+    for _, mark in marks:
+        assert squeezed(mark.title) in text_below(pdf, bodies, mark, 110), mark.title
+
+
+def test_the_contents_give_and_link_to_the_page_of_each_heading(pdf, bodies, spans):
+    places = pdf.named_destinations
+    lines = [
+        (words, pdf.get_destination_page_number(places[name]))
+        for index in range(1, spans[SOURCES[0]].start)
+        for words, name in links_on(pdf, bodies, index)
+    ]
+    expected = [
+        (f"{squeezed(mark.title)}{index + 1}", index)
+        for _, mark in list(flattened(pdf.outline))[1:]
+        for index in [pdf.get_destination_page_number(mark)]
+    ]
+    assert sorted(lines) == sorted(expected)
+
+
+def test_each_footer_has_its_chapter_and_the_number_that_a_viewer_shows(
+    pdf, sheets, articles, spans
+):
+    footers = [joined(w for w in sorted(sheet) if w.top >= BOTTOM) for sheet in sheets]
+    assert footers[0] == ""
+    for name, span in spans.items():
+        title = squeezed(articles[name].h1.get_text())
+        assert footers[span] == [title + label for label in pdf.page_labels[span]]
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_all_the_prose_and_code_is_there_with_answers_and_solutions(
+    bodies, articles, spans, name
+):
+    printed = "".join(map(joined, bodies[spans[name]]))
+    article = articles[name]
+    code = "\n".join(listing.get_text() for listing in article.select("pre"))
+    pieces = code.splitlines() + [
+        text
+        for text in article.strings
+        if not text.find_parent(class_=["math", "viewcode-link"])
+    ]
+    assert [piece for piece in pieces if squeezed(piece) not in printed] == []
+    assert printed.count("Solution") == article.get_text().count("Solution")
+
+
+def test_a_question_lists_all_its_options_before_any_answer(bodies, articles, spans):
+    for name, span in spans.items():
+        printed = "".join(map(joined, bodies[span]))
+        questions = articles[name].select("p:has(+ .option)")
+        replies = re.findall(r"Answera\.(?:Yes|No)\.", printed)
+        assert len(replies) == len(questions), name
+
+
+def test_every_figure_shares_a_page_with_its_caption(pdf, bodies, articles, spans):
+    for name, span in spans.items():
+        for caption in articles[name].select("figcaption"):
+            opening = squeezed("".join(list(caption.strings)[:2]))
+            pages = zip(pdf.pages[span], bodies[span], strict=True)
+            page = next(page for page, body in pages if opening in joined(body))
+            pictures = page["/Resources"].get("/XObject", {})
+            assert len(pictures) >= len(caption.parent.select("img")), opening
+
+
+def test_every_slider_is_printed_at_its_start_and_at_its_far_end(
+    bodies, articles, spans
+):
+    for name, span in spans.items():
+        printed = "".join(map(joined, bodies[span]))
+        for slider in articles[name].select("input"):
+            stops, start = json.loads(slider["data-captions"]), int(slider["value"])
+            far = -1 if start <= (len(stops) - 1) / 2 else 0
+            for stop in (stops[start], stops[far]):
+                assert squeezed(f"{slider['aria-label']}:{stop}") in printed
+
+
+def test_a_reference_lands_on_what_it_names(pdf, bodies):
+    places, checked = pdf.named_destinations, 0
+    for index in range(len(bodies)):
+        for words, name in links_on(pdf, bodies, index):
+            if label := re.search(rf"{NUMBERED}|(?<=quation)\(\d+\.\d+\)", words):
+                # A figure's number is below its panels.
+                reach = 450 if "Figure" in label[0] else 120
+                assert label[0] in text_below(pdf, bodies, places[name], reach), words
+                checked += 1
+    assert checked > 300
+
+
+def test_no_link_is_lost_and_none_leads_to_this_machine(pdf, articles, spans):
+    places = pdf.named_destinations
+    for name, span in spans.items():
+        links = [link for page in pdf.pages[span] for link in page.get("/Annots", [])]
+        wanted = articles[name].select("a.internal:not([href*='/_'])")
+        assert len(links) >= len(wanted), name
+        for link in links:
+            assert link.get("/Dest") in places or link["/A"]["/URI"].startswith(
+                "https:"
+            )
+    assert pdf.metadata == {
+        "/Title": "Stability and Reliance",
+        "/Author": "the stabkit authors",
+    }
+    assert not re.search(rb"file:/|localhost|127\.0\.0\.1|Headless", PDF.read_bytes())
+
+
+def test_there_is_no_raw_tex_site_furniture_or_local_path(bodies, articles, spans):
+    for name, span in spans.items():
+        printed = "".join(map(joined, bodies[span]))
+        code = "".join(tag.get_text() for tag in articles[name].select("pre, code"))
+        assert printed.count("\\") <= code.count("\\"), name
+        for stray in ("[source]", "Skipto", "Slidesforthischapter", str(ROOT)):
+            assert squeezed(stray) not in printed, name
+        assert "Foldedcell:Plottingcode" not in printed, name
+    assert "∑" in "".join(map(joined, bodies))
+
+
+def test_nothing_crosses_a_margin(bodies):
+    outside = [
+        (index + 1, word.text)
+        for index, body in enumerate(bodies)
+        for word in body
+        if (word.left < LEFT or word.right > RIGHT) and word.text != BRACE_FILLER
+    ]
+    assert outside == []
+    # Chromium shrinks the whole book to fit its widest line, and the title with it.
+    title = bodies[0][0]
+    assert title.bottom - title.top == pytest.approx(40.2, abs=0.2)
+
+
+def test_no_heading_is_stranded_and_no_page_is_left_half_empty(
+    pdf, bodies, articles, spans
+):
+    for name, span in spans.items():
+        headings = articles[name].select("h2, h3, details:not(.option) > summary")
+        titles = {squeezed(heading.get_text()) for heading in headings}
+        pages = list(zip(pdf.pages[span], bodies[span], strict=True))
+        for page, body in pages[:-1]:
+            lowest = max(word.bottom for word in body)
+            last_line = joined(word for word in body if word.bottom > lowest - 3)
+            assert last_line not in titles, page.page_number + 1
+            if "/XObject" not in page["/Resources"]:
+                assert lowest > (TOP + BOTTOM) / 2, page.page_number + 1
+
+
+def test_no_chapter_ends_with_a_nearly_empty_page(pdf, bodies, spans):
+    for name, span in spans.items():
+        lowest = max(word.bottom for word in bodies[span][-1])
+        assert lowest > TOP + 60, name
+
+
+def test_the_model_answers_of_the_coursework_are_not_there(bodies):
+    printed = "".join(map(joined, bodies))
+    phrases = [
+        max(re.findall(r"[A-Za-z ,.]+", cell.source), key=len)
+        for path in ROOT.glob("book/coursework/source/*/*.ipynb")
+        for cell in read(path).cells
+        if cell.cell_type == "markdown"
+        and cell.metadata.get("nbgrader", {}).get("solution")
+    ]
+    assert len(phrases) >= 6
+    assert [phrase for phrase in phrases if squeezed(phrase) in printed] == []
+
+
+def test_the_file_is_small_enough_to_send(pdf):
+    assert PDF.stat().st_size < 20_000_000
+
+
+@pytest.mark.parametrize(
+    ("stops", "start", "count", "chosen"),
+    [(9, 0, 3, [4, 6, 8]), (9, 4, 3, [0, 6, 8]), (8, 5, 1, [0]), (2, 1, 3, [0])],
+)
+def test_the_stops_to_print_are_spread_out(stops, start, count, chosen):
+    assert Slider("a", list("abcdefghi"[:stops]), start).spread(count) == chosen
+
+
+@pytest.mark.parametrize(
+    ("depths", "best"),
+    [((300, 700, 500), 1), ((90, 700, 750), 0.9), ((150, 200, 80), 0.9)],
+)
+def test_a_chapter_shrinks_no_more_than_it_must(depths, best):
+    assert best_scale(dict(zip((1, 0.9, 0.8), depths, strict=True))) == best
+
+
+def test_each_reply_has_the_letter_of_its_option():
+    option = '<details class="option"><summary>{0}</summary><p>Why {0}</p></details>'
+    markup = "<p>One</p>{}{}<p>Two</p>{}".format(*map(option.format, "xyz"))
+    article = BeautifulSoup(markup, "html.parser")
+    gather_answers(article)
+    assert "|".join(article.stripped_strings) == (
+        "One|x|y|Answer|Why x|Why y|Two|z|Answer|Why z"
+    )
+
+
+def test_a_printed_frame_bears_its_own_values_and_goes_with_the_answer():
+    frames = [[f"{a}{b}-left", f"{a}{b}-right"] for a in "1234" for b in "xyz"]
+    article = BeautifulSoup(
+        f"""<figure>
+          <input aria-label="a" value="0" data-captions='["1", "2", "3", "4"]'>
+          <input aria-label="b" value="0" data-captions='["x", "y", "z"]'>
+          <script>{json.dumps(frames)}</script>
+        </figure><div class="cell"></div><details></details>""",
+        "html.parser",
+    )
+    add_frames(article)
+    shown = []
+    for table in article.details.select("table"):
+        values = [
+            "".join(b.string for b in th.select("b")) for th in table.select("th")
+        ]
+        assert [picture["src"] for picture in table.select("img")] == [
+            f"{value}-{side}" for side in ("left", "right") for value in values
+        ]
+        shown += values
+    assert shown == ["2x", "3x", "4x", "2z", "3z", "4z"]
+
+
+def test_without_chromium_the_command_names_the_cure():
+    run = subprocess.run(
+        [sys.executable, "-m", "tools.pdf"],
+        cwd=ROOT,
+        env=os.environ | {"STABKIT_CHROMIUM": "no-such-browser"},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 1
+    assert "STABKIT_CHROMIUM" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_chrome_will_do(tmp_path, monkeypatch):
+    (tmp_path / "google-chrome").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("STABKIT_CHROMIUM", raising=False)
+    assert find_chromium() == str(tmp_path / "google-chrome")
+
+
+def test_a_browser_that_does_not_start_is_named_with_the_cure(tmp_path):
+    with (
+        pytest.raises(SystemExit, match=r"false did not start\. Install"),
+        opened(shutil.which("false"), tmp_path / "book.html"),
+    ):
+        pass
