@@ -1,16 +1,12 @@
 """The chapters in JupyterLab, on loopback: readable, and live once run."""
 
-import json
-import os
-import secrets
 import shutil
-import subprocess
 import sys
-import time
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.book.serving import jupyter
 from tools.chapters import CHAPTERS, ROOT, prose
 
 PATIENCE = 120_000  # milliseconds; generous, because nothing here is a speed test
@@ -18,32 +14,10 @@ PATIENCE = 120_000  # milliseconds; generous, because nothing here is a speed te
 
 @pytest.fixture(scope="module")
 def open_in_lab(browser, tmp_path_factory):
-    home, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
+    home = tmp_path_factory.mktemp("lab")
     shutil.copytree(ROOT / "book", home / "book")  # JupyterLab saves as it goes.
-    settings = home / "config/lab/user-settings/@jupyterlab/notebook-extension"
-    settings.mkdir(parents=True)
-    # Render the cells that are off screen too, so that all can be checked.
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
-    server = subprocess.Popen(
-        [
-            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
-            *("--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={token}"),
-            "--LabApp.expose_app_in_browser=True",
-            "--LabApp.extension_manager=readonly",
-            "--LabApp.news_url=",
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        ],
-        cwd=home,
-        env=os.environ
-        | {
-            "JUPYTER_CONFIG_DIR": f"{home}/config",
-            "JUPYTER_DATA_DIR": f"{home}/data",
-            "JUPYTER_RUNTIME_DIR": str(home),
-        },
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        url = wait_for_address(home)
+    start = [ROOT / "binder/start", sys.executable, "-m", "jupyterlab"]
+    with jupyter(start, home, home) as (url, token):
         context = browser.new_context(viewport={"width": 1280, "height": 1400})
         context.set_default_timeout(PATIENCE)
 
@@ -57,18 +31,6 @@ def open_in_lab(browser, tmp_path_factory):
 
         yield open_chapter
         context.close()
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def wait_for_address(runtime):
-    for _ in range(240):
-        time.sleep(0.5)
-        for record in runtime.glob("jpserver-*.json"):
-            if text := record.read_text():
-                return json.loads(text)["url"]
-    pytest.fail("JupyterLab did not start.")
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: path.stem)

@@ -28,6 +28,7 @@ MEMORY_LIMIT = 2 * 2**30
 PATIENCE = 120  # seconds for our own code, however busy the machine
 GRACE = 2  # seconds for an interrupted cell to stop
 MOST_OUTPUTS, MOST_TEXT = 100, 10_000  # A loop that prints must not fill the disk.
+SHOWN = "text/plain", "image/png", "image/jpeg"  # HTML would run in Formgrader.
 
 # nbgrader gives nothing for a check that ends in an error, so we add errors of our own.
 TIMED_OUT, CRASHED = "timed out", "crashed"
@@ -108,6 +109,8 @@ class Execute(preprocessors.Execute):  # type: ignore[misc]
             # nbgrader would take a harmless warning on stderr for a failed check.
             text = message["content"]["text"][:MOST_TEXT]
             message["content"] = {"name": "stdout", "text": text}
+        if data := message["content"].get("data"):
+            message["content"]["data"] = {k: data[k] for k in SHOWN if k in data}
         if len(outputs) < MOST_OUTPUTS:
             return super().output(outputs, message, *rest)
 

@@ -18,8 +18,8 @@ TEMPLATES.filters["mark"] = "{:g}".format
 # An error's own message could quote a hidden input, so we say it in our words.
 REASONS = {
     "NotImplementedError": "This task was not attempted.",
-    "AssertionError": "Your code gave a wrong answer. Remember that the check also "
-    "tries inputs that you have not seen.",
+    "AssertionError": "Your code gave a wrong answer, perhaps on an input that you "
+    "have not seen.",
     "NameError": "Your code uses a name that was not defined. Restart the kernel and "
     "run all cells to see what the marker saw.",
     execute.TIMED_OUT: "Your code ran out of time. Look for a loop that never ends.",
@@ -48,8 +48,9 @@ def hints(check: NotebookNode, public: str, error: NotebookNode) -> list[str]:
     if error.ename in ("NotImplementedError", execute.USED_STABKIT):
         return [reason]
     message = error.evalue.strip().partition("\n")[0]
-    seen = error.ename == "AssertionError" and " " in message and message in public
-    return [reason, message if seen else "", lecturers_hint(check)]
+    if error.ename == "AssertionError" and " " in message and message in public:
+        reason = f"Your code gave a wrong answer, and the check said: {message}"
+    return [reason, lecturers_hint(check)]
 
 
 def tasks(problem_set: ProblemSet, errors: dict[str, NotebookNode]) -> list[Task]:

@@ -1,0 +1,100 @@
+"""Coursework in the browser: a student's JupyterLab, and the lecturer's Formgrader."""
+
+import sys
+
+import pytest
+from nbformat.v4 import new_code_cell
+from playwright.sync_api import expect
+
+from tests.book.serving import jupyter
+from tests.coursework.handing_in import (
+    ROOT,
+    SETS,
+    Term,
+    cell,
+    save,
+    solved,
+    write_small_set,
+)
+
+PATIENCE = 120_000  # milliseconds; generous, because nothing here is a speed test
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 1400})
+    context.set_default_timeout(PATIENCE)
+    context.route("https://**", lambda route: route.abort())
+    yield context.new_page()
+    context.close()
+
+
+@pytest.mark.parametrize("reader", [True, False])
+def test_only_a_lecturer_sees_the_lecturers_menus(page, tmp_path, reader):
+    save(SETS["set1-minimum-norm"].student_version, tmp_path / "set.ipynb")
+    command = [ROOT / "binder/start"] * reader + [sys.executable, "-m", "jupyterlab"]
+    with jupyter(command, tmp_path, tmp_path) as (url, token):
+        page.goto(f"{url}lab/tree/set.ipynb?token={token}")
+        page.get_by_text("| Idle").wait_for()
+        expect(page.locator(".jp-NotebookPanel-toolbar")).to_contain_text("Validate")
+        menu = page.locator(".lm-MenuBar-item", has_text="Nbgrader")
+        panel = page.locator("[title='Nbgrader Create Assignment']")
+        assert (menu.count(), panel.count()) == ((0, 0) if reader else (1, 1))
+
+
+def test_run_all_goes_on_past_a_skipped_task(page, tmp_path):
+    problem_set = SETS["set1-minimum-norm"]
+    notebook = solved(problem_set)
+    first = next(c for c in notebook.cells if "-answer-" in c.id)
+    first.source = cell(problem_set.student_version, first.id).source
+    notebook.cells.append(new_code_cell("print(6 * 7, 'reached')"))
+    save(notebook, tmp_path / "set.ipynb")
+    command = [ROOT / "binder/start", sys.executable, "-m", "jupyterlab"]
+    with jupyter(command, tmp_path, tmp_path) as (url, token):
+        page.goto(f"{url}lab/tree/set.ipynb?token={token}")
+        page.get_by_text("| Idle").wait_for()
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        page.get_by_text("42 reached").wait_for()
+        outputs = page.locator(".jp-OutputArea", has_text="NotImplementedError")
+        assert outputs.count() > 0
+
+
+def test_a_mark_given_in_formgrader_reaches_the_table_and_both_pages(page, tmp_path):
+    term, typed = Term(tmp_path), "If x<y then <i>less</i>."
+    notebook = solved(write_small_set(term.source))
+    cell(notebook, "small-why").source = typed
+    code = "from IPython.display import HTML\ntreble = lambda x: 3\nHTML('<u>u</u>')"
+    cell(notebook, "small-treble").source = code
+    save(notebook, tmp_path / "in/José/small.ipynb")
+    term.grade("in")
+
+    command = [sys.executable, "-m", "tools.coursework", "formgrader"]
+    with jupyter([*command, f"--grades={term.table}"], tmp_path, ROOT) as (url, token):
+        page.goto(f"{url}?token={token}")
+        page.get_by_text("Manual Grading").click()
+        for level in "gradebook/small", "gradebook/small/small":
+            page.locator(f"td a[href$='{level}']").click()
+        page.get_by_text("Submission #1").click()
+        expect(page.get_by_text(typed)).to_be_visible(timeout=PATIENCE)
+        assert page.locator("u").count() == 0
+        page.wait_for_function(
+            "window.formgrader?.grades?.loaded && formgrader.comments.loaded"
+        )
+        for field, text in ("small-why", "2.5"), ("small-why-comment", "Go on."):
+            with page.expect_response(lambda answer: answer.request.method == "PUT"):
+                page.locator(f"#{field}").fill(text)
+                page.locator(f"#{field}").blur()
+
+        page.goto(f"{url}formgrader/manage_assignments")
+        page.locator("td.generate-feedback a").click()
+        page.get_by_text("Successfully generated feedback").wait_for()
+
+    row = term.refresh()["José", "small"]
+    assert (row["written"], row["total"], row["comment"]) == ("2.5", "3.5", "Go on.")
+    (nbgraders,) = term.course.glob("feedback/*/small/small.html")
+    for path in term.page("José"), nbgraders:
+        page.goto(path.as_uri())
+        text = page.locator("body").inner_text()
+        assert typed in text
+        assert "Go on." in text
+        assert "treble(ten)" not in text
