@@ -68,6 +68,13 @@ MISTAKES = [
             "change[block] @ K[np.ix_(block, block)] @ change[block]",
         ]
     ],
+    # This takes the ridge back out of G, which fails only with a free intercept.
+    (
+        "set2-answer-distance",
+        "change @ K @ change",
+        "change[block] @ residuals - (np.linalg.pinv(G) - K)[0, 0] * change @ change",
+        ["set2-check-distance"],
+    ),
     (
         "set2-answer-distance",
         "G[:, block]",
