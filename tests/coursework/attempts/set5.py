@@ -60,6 +60,15 @@ MISTAKES = [
         ("np.linalg.eigvalsh(tolled)[0]", "np.diag(tolled).min()"),
         ("outwards[None]", "w[None]"),
         ("[2][1:]", "[2][1:2]"),
+        ("np.linalg.eigvalsh(tolled)[0]", "np.linalg.det(tolled)"),
+        *[
+            ("np.linalg.eigvalsh(steps @ tolled @ steps.T)[0]", wrong)
+            for wrong in [
+                "np.diag(steps @ tolled @ steps.T).min()",
+                "(steps @ tolled @ steps.T).min()",
+                "np.linalg.det(steps @ tolled @ steps.T)",
+            ]
+        ],
     ),
     *slips(
         "lowest",
@@ -67,6 +76,7 @@ MISTAKES = [
         ("m0 + high", "max(m0 + high, 0)"),
         ("np.linalg.norm(p) / np.sqrt(r)", "100.0"),
         ("not p[gaps == 0].any()", "p[-1] == 0"),
+        ("where=gaps > 0", "where=np.arange(len(p)) < len(p) - 1"),
     ),
     *slips(
         "valley",
