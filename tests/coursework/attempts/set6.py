@@ -61,6 +61,12 @@ MISTAKES = [
         ("2 * start @ A @ step", "start @ A @ step"),
         ("min(edges.max(), 1)", "edges.max()"),
         ("*level], low, high)", "*level], 0, 1)"),
+        # Testing the ends against the limit again loses some of them to rounding.
+        (
+            "    reliances =",
+            "    s = np.where(np.polyval([a, b, c], s) <= limit, s, (low + high) / 2)\n"
+            "    reliances =",
+        ),
     ),
     *slips(
         "floor",
