@@ -176,5 +176,6 @@ def test_links_within_the_site_lead_somewhere(visit, site):
     assert len(inside) > len(PAGES)
     responses = {url: page.request.get(url) for url in {link.url for link in inside}}
     assert [url for url, response in responses.items() if not response.ok] == []
-    texts = {url: response.text() for url, response in responses.items()}
-    assert [(u, a) for u, a in inside if a and f'id="{a}"' not in texts[u]] == []
+    texts = {url: responses[url].text() for url in {u for u, a in inside if a}}
+    # With two, as when a result is named like a section, a link lands on the first.
+    assert [(u, a) for u, a in inside if a and texts[u].count(f' id="{a}"') != 1] == []

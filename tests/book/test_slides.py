@@ -149,9 +149,9 @@ def test_arrows_move_a_chosen_slider_and_a_clicker_still_changes_slide(show):
     start = int(slider.input_value())
     for key in "s", "ArrowRight":
         page.keyboard.press(key)
-    expect(page.locator(".present.vote")).to_have_count(1)
+    expect(page.locator("section.present.vote")).to_have_count(1)
     page.keyboard.press("PageDown")
-    expect(page.locator(".present.answer")).to_have_count(1)
+    expect(page.locator("section.present.answer")).to_have_count(1)
     assert int(slider.input_value()) == start + 1
 
 

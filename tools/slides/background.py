@@ -20,7 +20,7 @@ from tools.slides.vocabulary import introduces, uses
 TABLE_ROWS = 8  # A longer table is for looking things up.
 # A passage that opens like this leans on the one before it.
 LEANS_BACK = re.compile(
-    r"(?:That|This(?! chapter)|These|Such|So|Then|Hence|But|Its?|Here)\b"
+    r"(?:That|This(?! chapter)|These|Such|So|Then|Hence|But|Its?|His|Here|By that)\b"
 )
 
 

@@ -56,6 +56,7 @@ MISTAKES = [
         ("Q + m * M", "Q + m * np.eye(len(w))"),
         ("np.abs(tolled @ w - q).max() > 1e-7", "False"),
         (">= -1e-7", ">= -1e-7 and m >= 0"),
+        ("np.abs(tolled @ w - q)", "(tolled @ w - q)"),
         (">= -1e-7", "> 0"),
         ("np.linalg.eigvalsh(tolled)[0]", "np.diag(tolled).min()"),
         ("outwards[None]", "w[None]"),
