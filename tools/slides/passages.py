@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, PageElement, Tag
 
 # A displayed formula has its full stop inside the TeX, and its number after that.
 FULL_STOP = re.compile(r"[.?!][)”]?\s*(\\end\{\w+\}\s*)*(\\\]\s*(\([\d.]+\))?)?\s*$")
 
 
-def element(contents: Iterable[Tag | str], classes: str) -> Tag:
+def element(contents: Iterable[PageElement | str], classes: str) -> Tag:
     """A new `div`. It holds copies, so the page stays whole."""
     html = f'<div class="{classes}">{"".join(map(str, contents))}</div>'
     return BeautifulSoup(html, "html.parser").select("div")[0]
