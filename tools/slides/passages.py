@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from bs4 import BeautifulSoup, PageElement, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import PageElement
 
 # A displayed formula has its full stop inside the TeX, and its number after that.
 FULL_STOP = re.compile(r"[.?!][)”]?\s*(\\end\{\w+\}\s*)*(\\\]\s*(\([\d.]+\))?)?\s*$")
