@@ -4,10 +4,17 @@ import json
 import os
 import secrets
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
 import pytest
+
+from tools.chapters import ROOT
+
+PATIENCE = 120_000  # milliseconds; generous, because nothing here is a speed test
+LECTURERS_LAB = [sys.executable, "-m", "jupyterlab"]
+READERS_LAB = [ROOT / "binder/start", *LECTURERS_LAB]
 
 
 @contextmanager

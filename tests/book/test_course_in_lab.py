@@ -6,7 +6,7 @@ import pytest
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
-from tests.book.serving import jupyter
+from tests.book.serving import LECTURERS_LAB, PATIENCE, READERS_LAB, jupyter
 from tests.coursework.handing_in import (
     ROOT,
     SETS,
@@ -16,8 +16,6 @@ from tests.coursework.handing_in import (
     solved,
     write_small_set,
 )
-
-PATIENCE = 120_000  # milliseconds; generous, because nothing here is a speed test
 
 
 @pytest.fixture
@@ -32,7 +30,7 @@ def page(browser):
 @pytest.mark.parametrize("reader", [True, False])
 def test_only_a_lecturer_sees_the_lecturers_menus(page, tmp_path, reader):
     save(SETS["set1-minimum-norm"].student_version, tmp_path / "set.ipynb")
-    command = [ROOT / "binder/start"] * reader + [sys.executable, "-m", "jupyterlab"]
+    command = READERS_LAB if reader else LECTURERS_LAB
     with jupyter(command, tmp_path, tmp_path) as (url, token):
         page.goto(f"{url}lab/tree/set.ipynb?token={token}")
         page.get_by_text("| Idle").wait_for()
@@ -49,8 +47,7 @@ def test_run_all_goes_on_past_a_skipped_task(page, tmp_path):
     first.source = cell(problem_set.student_version, first.id).source
     notebook.cells.append(new_code_cell("print(6 * 7, 'reached')"))
     save(notebook, tmp_path / "set.ipynb")
-    command = [ROOT / "binder/start", sys.executable, "-m", "jupyterlab"]
-    with jupyter(command, tmp_path, tmp_path) as (url, token):
+    with jupyter(READERS_LAB, tmp_path, tmp_path) as (url, token):
         page.goto(f"{url}lab/tree/set.ipynb?token={token}")
         page.get_by_text("| Idle").wait_for()
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")

@@ -1,23 +1,19 @@
 """The chapters in JupyterLab, on loopback: readable, and live once run."""
 
 import shutil
-import sys
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.book.serving import jupyter
+from tests.book.serving import PATIENCE, READERS_LAB, jupyter
 from tools.chapters import CHAPTERS, ROOT, prose
-
-PATIENCE = 120_000  # milliseconds; generous, because nothing here is a speed test
 
 
 @pytest.fixture(scope="module")
 def open_in_lab(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("lab")
     shutil.copytree(ROOT / "book", home / "book")  # JupyterLab saves as it goes.
-    start = [ROOT / "binder/start", sys.executable, "-m", "jupyterlab"]
-    with jupyter(start, home, home) as (url, token):
+    with jupyter(READERS_LAB, home, home) as (url, token):
         context = browser.new_context(viewport={"width": 1280, "height": 1400})
         context.set_default_timeout(PATIENCE)
 

@@ -20,6 +20,7 @@ from tools.pdf.chromium import find_chromium, opened
 from tools.pdf.copyfitting import best_scale
 from tools.pdf.frames import Slider, add_frames
 from tools.pdf.questions import gather_answers
+from tools.site_extension.markup import parse
 
 # In points, from the top left corner of an A4 page.
 LEFT, RIGHT, TOP, BOTTOM = 66, 529, 54, 778
@@ -72,8 +73,7 @@ def articles(pdf):
     """Each page of the site, less what is known not to be printed."""
     found = {}
     for name in SOURCES:
-        markup = (ROOT / f"_build/html/{name}.html").read_text(encoding="utf-8")
-        found[name] = BeautifulSoup(markup, "html.parser").article
+        found[name] = parse(ROOT / f"_build/html/{name}.html").article
         left_out = ".folded-code, .headerlink, .binder-button, .book-downloads, style"
         for tag in found[name].select(left_out):
             tag.extract()

@@ -5,11 +5,11 @@ import shutil
 from pathlib import PurePosixPath
 
 import pytest
-from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from tests.book.visiting import Visit, chapter_page, shown, unavailable
-from tools.chapters import CHAPTERS, ROOT, read
+from tools.chapters import CHAPTERS, ROOT, prose
+from tools.site_extension.markup import parse
 from tools.slides.chapter import ChapterError
 from tools.slides.folder import write_decks
 
@@ -55,10 +55,6 @@ def show(browser, folder):
     context.close()
 
 
-def parse(path):
-    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
-
-
 def words(markdown):
     """Its longest stretch with no markup, which must reach the slide unchanged."""
     plain = re.sub(r"\$.*?\$|\]\(.*?\)|<.*?>", "|", markdown, flags=re.S)
@@ -70,15 +66,14 @@ def go_to(locator):
 
 
 def test_the_index_lists_a_deck_named_after_each_chapter(folder):
-    names = [f"{path.stem}.html" for path in sorted(CHAPTERS, key=lambda p: p.stem)]
+    names = [f"{path.stem}.html" for path in CHAPTERS]
     assert [link["href"] for link in parse(folder / "index.html").select("a")] == names
     assert sorted(path.name for path in folder.glob("[0-9]*")) == names
 
 
 @each_chapter
 def test_a_deck_has_its_notebooks_question_results_votes_and_summary(folder, path):
-    cells = [c.source for c in read(path).cells if c.cell_type == "markdown"]
-    source, deck = "\n\n".join(cells), parse(folder / f"{path.stem}.html")
+    source, deck = prose(path), parse(folder / f"{path.stem}.html")
 
     def text(css):
         return " ".join(tag.get_text() for tag in deck.select(css))

@@ -1,12 +1,12 @@
 """What a student's feedback page says, and what it keeps back."""
 
 import pytest
-from bs4 import BeautifulSoup
 
 from tests.coursework.handing_in import SETS, cell, edited, save, solved, type_in
 from tools.coursework.feedback import lecturers_hint, page_path, tasks
 from tools.coursework.record import Entry
 from tools.coursework.sets import is_check
+from tools.site_extension.markup import parse
 
 CHECK = """assert treble(1) == 3, "Start with the number one."
 ### BEGIN HIDDEN TESTS
@@ -16,15 +16,11 @@ assert treble(8191) == 24573, "treble(8191) is wrong"
 ### END HIDDEN TESTS"""
 
 
-def read(path):
-    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
-
-
 def test_a_page_gives_each_mark_and_the_comment_and_keeps_text_as_text(term):
     comment = "<i>Why</i> & how?"
     type_in(term.table, ("José", "small"), written="2.5", comment=comment, late="zq")
     term.refresh()
-    page = read(term.page("José"))
+    page = parse(term.page("José"))
     marks = [row.find_all(["td", "th"])[-1].text for row in page.find_all("tr")]
     assert marks == ["Mark", "1 / 1", "0 / 2", "2.5 / 4", "3.5 / 7"]
     assert [p.text for p in page.select(".typed")] == [
@@ -33,7 +29,7 @@ def test_a_page_gives_each_mark_and_the_comment_and_keeps_text_as_text(term):
     ]
     assert not page.select("b, i")
     assert "zq" not in page.text
-    assert "not marked yet" in read(term.page("0012345")).text
+    assert "not marked yet" in parse(term.page("0012345")).text
 
 
 def test_a_hint_is_in_words_and_shows_nothing_hidden(term):

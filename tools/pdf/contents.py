@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import Tag
 from sphinx_external_toc.parsing import parse_toc_yaml
 
-from tools.site_extension.markup import required
+from tools.site_extension.markup import parse, required
 
 
 @dataclass
@@ -53,10 +53,6 @@ def anchor_in_book(path: str, anchor: str = "") -> str:
 def heading_text(heading: Tag) -> str:
     """Without the # that links to the heading."""
     return heading.get_text().removesuffix("#")
-
-
-def parse(path: Path) -> BeautifulSoup:
-    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
 def read_page(site: Path, name: str) -> Page:

@@ -1,6 +1,12 @@
-"""Parts of a page's HTML that the extension counts on finding."""
+"""Read a page's HTML, and the parts of it that we count on finding."""
 
-from bs4 import Tag
+from pathlib import Path
+
+from bs4 import BeautifulSoup, Tag
+
+
+def parse(path: Path) -> BeautifulSoup:
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
 def required(tag: Tag | None) -> Tag:

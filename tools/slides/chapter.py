@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import Tag
 
-from tools.site_extension.markup import required
+from tools.site_extension.markup import parse, required
 
 OPENING = ""  # The section of all that comes before the first heading.
 NOTES = "Notes on the sources"
@@ -57,7 +57,7 @@ class Chapter:
 def read_chapter(page: Path) -> Chapter:
     if not page.exists():
         raise ChapterError(f"{page} is not built. Run `make book` first.")
-    soup = BeautifulSoup(page.read_text(encoding="utf-8"), "html.parser")
+    soup = parse(page)
     top = required(soup.select_one("article section"))
     for link in top.select(".headerlink"):
         link.decompose()
