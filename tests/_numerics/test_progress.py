@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -21,8 +23,13 @@ X, Y = sample()
         (lambda: sk.reliance_table(sk.LinearClass(), X, Y, epsilon=1), "groups"),
     ],
 )
-def test_work_shows_its_progress_only_once_it_is_long(work, unit, monkeypatch, capsys):
-    for patience, shown in (np.inf, False), (0, True):
+@pytest.mark.parametrize("terminal", [False, True])
+def test_only_long_work_at_a_terminal_shows_its_progress(
+    work, unit, terminal, monkeypatch, capsys
+):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    for patience, shown in (np.inf, False), (0, terminal):
         monkeypatch.setattr(progress, "PATIENCE", patience)
         work()
-        assert (unit in capsys.readouterr().err) == shown
+        printed = capsys.readouterr().err
+        assert unit in printed if shown else not printed
