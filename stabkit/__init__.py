@@ -3,26 +3,31 @@
 from stabkit._numerics.diagnostics import NumericalWarning
 from stabkit.kernels import RBF, Laplace, Linear, Polynomial
 from stabkit.models import KernelModel, LinearModel
-from stabkit.reliance.bootstrap import BootstrapInterval, bootstrap_interval
-from stabkit.reliance.classes.kernel import KernelClass
-from stabkit.reliance.classes.linear import LinearClass
-from stabkit.reliance.classes.ridge import RidgeClass
-from stabkit.reliance.guarantees import (
+from stabkit.reliance.classes import LinearClass, RidgeClass
+from stabkit.reliance.intervals import (
+    BootstrapInterval,
     FiniteSampleInterval,
+    bootstrap_interval,
     finite_sample_interval,
     loss_bound,
 )
+from stabkit.reliance.kernel_class import KernelClass
 from stabkit.reliance.mcr import (
     model_class_reliance,
     population_class_reliance,
     reliance_table,
 )
 from stabkit.reliance.one_model import ModelReliance, model_reliance
-from stabkit.reliance.ranges import Ranges
+from stabkit.reliance.qp1qc import QP1QCSolution, solve_qp1qc
 from stabkit.reliance.rashomon import RashomonSet, rashomon_set
-from stabkit.reliance.results import ClassReliance, Comparison, End, SearchStep
-from stabkit.reliance.search.qp1qc import QP1QCSolution, solve_qp1qc
-from stabkit.reliance.table import RelianceTable
+from stabkit.reliance.results import (
+    ClassReliance,
+    Comparison,
+    End,
+    Ranges,
+    RelianceTable,
+    SearchStep,
+)
 from stabkit.stability.bounds import StabilityBounds, stability_bounds
 from stabkit.stability.descent import DescentPath, gradient_descent
 from stabkit.stability.fit import KernelFit, fit_kernel

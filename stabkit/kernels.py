@@ -9,22 +9,23 @@ from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from stabkit._data.arguments import as_count, as_number, as_size_limit
+from stabkit._data.arguments import as_count, as_number
 from stabkit._data.labels import Data
 from stabkit._data.raw import read_raw
 from stabkit._data.table import read_table
-from stabkit._numerics.distances import of_squared_distances
-from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import KERNEL_CURE, Array, check_symmetric, clearly_finite
-from stabkit._numerics.tolerances import LARGEST, SMALLEST
+from stabkit._numerics.linalg import (
+    KERNEL_CURE,
+    LARGEST,
+    SMALLEST,
+    Array,
+    check_symmetric,
+    clearly_finite,
+)
 
 # What callers may pass: a `Kernel`, or any function k(A, B).
 KernelLike: TypeAlias = Callable[[Array, Array], Data]
-# One kernel matrix of this many rows takes 200 MB, and seconds to factor.
-MAX_ROWS = 5_000
-# So few features are cheap to factor, however few the rows.
-FEW_FEATURES = 500
 
 
 class Kernel(ABC):
@@ -59,62 +60,6 @@ class Kernel(ABC):
         left, right = read_table(A, "A").beside(read_raw(B, "B"))
         return self.formula(left.values, right.values)
 
-    def checked(self, A: Array, B: Array) -> Array:
-        """`formula`, refused unless it is finite and of the right shape."""
-        if not self.semidefinite:
-            # Others' kernels may write to their arguments, and may test A is B.
-            A, B = [A.copy()] * 2 if A is B else (A.copy(), B.copy())
-        K = np.asarray(self.formula(A, B), dtype=np.float64)
-        if K.shape != (len(A), len(B)):
-            raise ValueError(
-                f"kernel(A, B) returned shape {K.shape}. It must return one value "
-                f"for each row of A and each row of B: {(len(A), len(B))}."
-            )
-        if not (clearly_finite(K) or np.isfinite(K).all()):
-            raise ValueError(
-                "kernel returned a missing or infinite value. Rescale X, or choose "
-                "another kernel."
-            )
-        return K
-
-    def gram(self, X: Array) -> Array:
-        """The kernel matrix of X with itself."""
-        K = self.checked(X, X)
-        if self.semidefinite:
-            return K
-        check_symmetric(K, "The matrix kernel(X, X)", KERNEL_CURE)
-        return (K + K.T) / 2
-
-    def on(
-        self,
-        X: Array,
-        max_rows: float,
-        weights: Array | None = None,
-        intercept: bool = False,
-    ) -> KernelMatrix:
-        """K for these rows, held as features if they cost about as little as K."""
-        n, m = len(X), self.feature_count(X.shape[1])
-        use_features = self.linear or m <= max(2 * n, FEW_FEATURES)
-        self.check_size(X, use_features, max_rows)
-        F = self.features(X) if use_features else None
-        facts = self.semidefinite, self.definite
-        return KernelMatrix(X, self.gram, F, *facts, weights, intercept)
-
-    def check_size(
-        self, X: Array, use_features: bool, max_rows: float, name: str = "X"
-    ) -> None:
-        """Refuse to form a matrix that is larger than `max_rows` by `max_rows`."""
-        n, limit = len(X), as_size_limit(max_rows, "max_rows")
-        m = min(n, self.feature_count(X.shape[1])) if use_features else n
-        if n * m > limit**2 and not self.linear:
-            most, gigabytes = limit**2 // m if m < n else limit, 8 * n * m / 10**9
-            raise ValueError(
-                f"{name} has {n:,} rows, and the limit is {most:,.0f}: each copy of "
-                f"its {n:,} by {m:,} matrix takes {gigabytes:.2g} GB. Pass "
-                f"max_rows={math.ceil(math.sqrt(n * m))} to go ahead, use fewer "
-                "rows, or use Linear() on random_fourier_features."
-            )
-
 
 @dataclass(frozen=True)
 class RBF(Kernel):
@@ -136,8 +81,7 @@ class RBF(Kernel):
         _check_bandwidth(self.bandwidth)
 
     def formula(self, A: Array, B: Array) -> Array:
-        ell = float(self.bandwidth)
-        return of_squared_distances(A, B, lambda d2: np.exp(-0.5 / ell**2 * d2, out=d2))
+        return _decay(cdist(A, B, "sqeuclidean"), 2 * float(self.bandwidth) ** 2)
 
 
 @dataclass(frozen=True)
@@ -160,8 +104,7 @@ class Laplace(Kernel):
         _check_bandwidth(self.bandwidth)
 
     def formula(self, A: Array, B: Array) -> Array:
-        ell = float(self.bandwidth)
-        return of_squared_distances(A, B, lambda d2: np.exp(np.sqrt(d2) / -ell, out=d2))
+        return _decay(cdist(A, B, "euclidean"), float(self.bandwidth))
 
 
 @dataclass(frozen=True)
@@ -256,6 +199,41 @@ def as_kernel(kernel: KernelLike) -> Kernel:
     if isinstance(kernel, Kernel) and not replaced:
         return kernel
     return FunctionKernel(kernel)
+
+
+def evaluate(k: Kernel, A: Array, B: Array) -> Array:
+    """The kernel's `formula`, refused unless it is finite and of the right shape."""
+    if not k.semidefinite:
+        # Others' kernels may write to their arguments, and may test A is B.
+        A, B = [A.copy()] * 2 if A is B else (A.copy(), B.copy())
+    K = np.asarray(k.formula(A, B), dtype=np.float64)
+    if K.shape != (len(A), len(B)):
+        raise ValueError(
+            f"kernel(A, B) returned shape {K.shape}. It must return one value "
+            f"for each row of A and each row of B: {(len(A), len(B))}."
+        )
+    if not (clearly_finite(K) or np.isfinite(K).all()):
+        raise ValueError(
+            "kernel returned a missing or infinite value. Rescale X, or choose "
+            "another kernel."
+        )
+    return K
+
+
+def gram(k: Kernel, X: Array) -> Array:
+    """The kernel matrix of X with itself."""
+    K = evaluate(k, X, X)
+    if k.semidefinite:
+        return K
+    check_symmetric(K, "The matrix kernel(X, X)", KERNEL_CURE)
+    return (K + K.T) / 2
+
+
+def _decay(distances: Array, scale: float) -> Array:
+    """exp(-distances / scale), in place. An overflow rightly gives 0."""
+    with np.errstate(over="ignore"):
+        distances *= -1 / scale
+    return np.exp(distances, out=distances)
 
 
 def _check_bandwidth(bandwidth: float) -> None:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 import numpy as np
 
@@ -13,17 +12,16 @@ from stabkit._data.labels import (
     Data,
     Labelled,
     Names,
+    Summary,
     as_names,
     entry_names,
     indexes_agree,
     labelled,
     row_index,
 )
-from stabkit._data.summary import Summary
-from stabkit._data.table import Table, read_table
-from stabkit._data.vectors import read_vector
+from stabkit._data.table import Table, read_table, read_vector
 from stabkit._numerics.linalg import BLOCK_ENTRIES, Array
-from stabkit.kernels import KernelLike, as_kernel
+from stabkit.kernels import Kernel, KernelLike, as_kernel, evaluate
 
 
 class Model(ABC):
@@ -43,7 +41,7 @@ class Model(ABC):
 
     def predict(self, X: Data) -> Labelled:
         """f at each row of X. A DataFrame's columns are matched by name."""
-        table = read_table(X, like=self.input_columns)
+        table = read_table(X, like=self._columns)
         return labelled(self.predict_table(table), table.index)
 
     def predict_table(self, table: Table) -> Array:
@@ -55,28 +53,14 @@ class Model(ABC):
         return self.intercept + self.design_matrix(X) @ coef
 
     @property
-    def input_columns(self) -> Columns:
-        own, fitted = self._own_columns(), self._fitted_to
-        return fitted if fitted and fitted.labels == own.labels else own
+    def block_rows(self) -> int:
+        return 1 + BLOCK_ENTRIES // max(len(self.coef), self._columns.width)
 
     @property
-    def block_rows(self) -> int:
-        return 1 + BLOCK_ENTRIES // max(len(self.coef), self.input_columns.width)
-
-    def with_levels(self, columns: Columns) -> Self:
-        """This new model, told the levels of any categories that it was fitted to."""
-        if columns.levels:
-            self._set(_fitted_to=columns)
-        return self
-
-    def with_intercept(self, intercept: float) -> Self:
-        """This new model, told its intercept."""
-        self._set(intercept=intercept)
-        return self
-
-    def _set(self, **attributes: Any) -> None:
-        # Models are frozen, except while they are being made.
-        vars(self).update(attributes)
+    def _columns(self) -> Columns:
+        """The columns that the model takes, with the levels of any that it has seen."""
+        own, fitted = self._own_columns(), self._fitted_to
+        return fitted if fitted and fitted.labels == own.labels else own
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +86,7 @@ class LinearModel(Model):
 
     coef: Labelled
     intercept: float = 0.0
+    _fitted_to: Columns | None = field(default=None, kw_only=True)
 
     def design_matrix(self, X: Array) -> Array:
         return X
@@ -121,11 +106,8 @@ class LinearModel(Model):
         names = None if labels is None else as_names(labels)
         if names is not None and len(set(names)) < len(names):
             raise ValueError("coef repeats a label. Give each column one coefficient.")
-        w = read_vector(coef, "coef")
-        self._set(
-            coef=labelled(w.copy(), labels),
-            intercept=as_number(intercept, "intercept"),
-        )
+        w = labelled(read_vector(coef, "coef").copy(), labels)
+        vars(self).update(coef=w, intercept=as_number(intercept, "intercept"))
 
     def __repr__(self) -> str:
         w, labels = np.asarray(self.coef), entry_names(self.coef)
@@ -166,9 +148,10 @@ class KernelModel(Model):
     kernel: KernelLike
     dictionary: Array = field(repr=False)
     columns: Names | None = field(default=None, repr=False)
+    _fitted_to: Columns | None = field(default=None, repr=False, kw_only=True)
 
     def design_matrix(self, X: Array) -> Array:
-        return as_kernel(self.kernel).checked(X, self.dictionary)
+        return evaluate(as_kernel(self.kernel), X, self.dictionary)
 
     def _own_columns(self) -> Columns:
         return Columns(self.dictionary.shape[1], self.columns)
@@ -183,13 +166,13 @@ class KernelModel(Model):
                 "coef does not match dictionary. Pass one coefficient for each of its "
                 f"{len(D)} rows, in the same order."
             )
-        self._set(
+        vars(self).update(
             coef=labelled(coef.copy(), labels),
             intercept=as_number(self.intercept, "intercept"),
             dictionary=D.values.copy(),
             columns=D.columns.labels,
+            _fitted_to=D.columns if D.columns.levels else self._fitted_to,
         )
-        self.with_levels(D.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,23 +192,22 @@ class FeatureModel(Model):
 
 
 def linear_model(w: Array, intercept: float, columns: Columns) -> LinearModel:
-    return LinearModel(labelled(w, columns.labels), intercept).with_levels(columns)
+    levels = columns if columns.levels else None
+    return LinearModel(labelled(w, columns.labels), intercept, _fitted_to=levels)
 
 
 def kernel_model(
     a: Labelled, intercept: float, kernel: KernelLike, D: Array, columns: Columns
 ) -> KernelModel:
-    return KernelModel(a, intercept, kernel, D, columns.labels).with_levels(columns)
+    levels = columns if columns.levels else None
+    return KernelModel(a, intercept, kernel, D, columns.labels, _fitted_to=levels)
 
 
-def feature_model(w: Array, kernel: KernelLike, columns: Columns) -> Model:
+def feature_model(w: Array, k: Kernel, columns: Columns) -> LinearModel | FeatureModel:
     """The function with weights w on a kernel's features."""
-    k = as_kernel(kernel)
-    return (
-        linear_model(w, 0.0, columns)
-        if k.linear
-        else FeatureModel(w, 0.0, k.features, columns)
-    )
+    if k.linear:
+        return linear_model(w, 0.0, columns)
+    return FeatureModel(w, 0.0, k.features, columns)
 
 
 class Fitted(Summary):
@@ -243,12 +225,3 @@ class Fitted(Summary):
         if not isinstance(self._model, LinearModel):
             raise AttributeError("Only a fit with Linear() has weights. Use predict.")
         return self._model.coef.copy()
-
-
-def own_model(model: Any) -> Model | None:
-    """The function in one of our results. A user's subclass may predict otherwise."""
-    if not type(model).__module__.startswith("stabkit."):
-        return None
-    if isinstance(model, Fitted):
-        return model._model
-    return model if isinstance(model, Model) else None

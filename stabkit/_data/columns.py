@@ -1,15 +1,20 @@
-"""Which columns a table has, and which 0/1 columns stand for its categories."""
+"""A table's columns: their names, their categories' levels, and groups of them."""
 
+import numbers
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from stabkit._data.labels import Names, find_names
-from stabkit._numerics.linalg import Mask, Positions
+from stabkit._data.labels import Names
+from stabkit._numerics.linalg import Positions
 
+# A column position, a column name, or a list of either.
+Group: TypeAlias = Any
+SEVERAL = "For several groups, pass a mapping from labels to groups to reliance_table."
 # Each level is a column of the matrices that are factored.
 MAX_LEVELS = 2_000
 
@@ -63,12 +68,6 @@ class Columns:
             )
         return tuple(labels)
 
-    def inside(self, group: list[int]) -> Mask:
-        """The columns of numbers that came from the columns at these positions."""
-        chosen = np.zeros(self.count, dtype=bool)
-        chosen[group] = True
-        return chosen[self.owners]
-
     def named(self, positions: Iterable[int]) -> Names:
         """These columns' names if they have any, otherwise their positions."""
         return tuple(int(j) if self.names is None else self.names[j] for j in positions)
@@ -85,14 +84,22 @@ class Columns:
 
     def find_in(self, count: int, names: Names | None, name: str) -> list[int]:
         """Where each of these columns is in another table, which must match."""
-        if self.names is not None and names is not None:
-            return find_names(self.names, names, name)
-        if count != self.count:
+        if self.names is None or names is None:
+            if count != self.count:
+                raise ValueError(
+                    f"{name} has {count} columns where {self.count} are needed. Pass "
+                    "one row a sample; a single row is [[a, b, ...]]."
+                )
+            return list(range(count))
+        places = {label: place for place, label in enumerate(names)}
+        if places.keys() != set(self.names):
+            absent = [label for label in self.names if label not in places]
+            extra = [label for label in names if label not in self.names]
+            fault = f"lacks the columns {absent}" if absent else f"also has {extra}"
             raise ValueError(
-                f"{name} has {count} columns where {self.count} are needed. Pass one "
-                "row a sample; a single row is [[a, b, ...]]."
+                f"{name} {fault}. Pass the columns {list(self.names)}, in any order."
             )
-        return list(range(count))
+        return [places[label] for label in self.names]
 
     def with_levels_of(self, other: "Columns") -> "Columns":
         """These columns, each category followed by the further levels of `other`'s."""
@@ -105,3 +112,74 @@ class Columns:
             if further and isinstance(further[0], str) == isinstance(own[0], str):
                 levels[j] = tuple(dict.fromkeys(own + further))
         return replace(self, levels=levels)
+
+
+def read_group(group: Group, columns: Columns, name: str = "group") -> list[int]:
+    """Where the group's columns are, in the order given."""
+    if isinstance(group, Mapping):
+        raise TypeError(
+            f"{name} is a mapping, but it must be the columns of one group. {SEVERAL}"
+        )
+    is_label = isinstance(group, str) or (
+        isinstance(group, tuple) and group in (columns.names or ())
+    )
+    members = list(group) if isinstance(group, Iterable) and not is_label else [group]
+    if not members:
+        raise ValueError(f"{name} is empty. Pass at least one column name or position.")
+    found: list[int] = []
+    for member in members:
+        position = _position(member, columns, name)
+        if position in found:
+            raise ValueError(
+                f"{name} repeats column {columns.named([position])[0]!r}. "
+                "List each column once."
+            )
+        found.append(position)
+    return found
+
+
+def _position(member: Any, columns: Columns, name: str) -> int:
+    if isinstance(member, bool | np.bool_) or not isinstance(member, Hashable):
+        raise TypeError(
+            f"{name} holds {member!r}. Pass a column name or position, or a flat list "
+            f"of them; for a mask, pass numpy.flatnonzero(mask). {SEVERAL}"
+        )
+    names = columns.names
+    position = int(member) if isinstance(member, numbers.Integral) else -1
+    if names is not None and member in names:
+        labelled = names.index(member)
+        if 0 <= position < columns.count and position != labelled:
+            raise ValueError(
+                f"{name} is ambiguous: {member} is the label of the column at position "
+                f"{labelled}, and the position of column {names[position]!r}. "
+                "Give the columns text names, as X.rename(columns=str) does."
+            )
+        return labelled
+    if 0 <= position < columns.count:
+        return position
+    known = "has no column names" if names is None else f"has columns {list(names)}"
+    raise ValueError(
+        f"{name} asks for the unknown column {member!r}. X {known}; "
+        f"its positions run from 0 to {columns.count - 1}."
+    )
+
+
+def read_groups(
+    groups: Mapping[Any, Group] | None, columns: Columns
+) -> dict[Hashable, list[int]]:
+    """The groups of a table. By default each column is one."""
+    if groups is None:
+        return {name: [j] for j, name in enumerate(columns.named(range(columns.count)))}
+    if not isinstance(groups, Mapping):
+        raise TypeError(
+            "groups must map labels to groups, as in {'size': ['height', 'weight']}, "
+            f"not be {groups!r}."
+        )
+    if not groups:
+        raise ValueError(
+            "groups is empty. Pass at least one, or None for every column."
+        )
+    return {
+        label: read_group(group, columns, f"groups[{label!r}]")
+        for label, group in groups.items()
+    }

@@ -1,8 +1,9 @@
-"""Labels of rows and columns: read them, match them, and put them back on results."""
+"""Labels of rows and columns: read them, match them, and show results with them."""
 
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeAlias
+from dataclasses import fields
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
@@ -62,17 +63,19 @@ def indexes_agree(index: Any, other: Any) -> bool:
     )
 
 
-def find_names(wanted: Names, given: Names, name: str) -> list[int]:
-    """Where each wanted name is among those given, which must be the same ones."""
-    places = {label: place for place, label in enumerate(given)}
-    if places.keys() != set(wanted):
-        absent = [label for label in wanted if label not in places]
-        extra = [label for label in given if label not in wanted]
-        fault = f"lacks the columns {absent}" if absent else f"also has {extra}"
-        raise ValueError(
-            f"{name} {fault}. Pass the columns {list(wanted)}, in any order."
-        )
-    return [places[label] for label in wanted]
+def labelled(values: Array, labels: Any) -> Labelled:
+    """A pandas Series, given names or an index and pandas. Otherwise an array."""
+    if labels is None:
+        return values
+    try:
+        import pandas
+    except ImportError:
+        named = values.view(NamedArray)
+        named.names = tuple(labels)
+        return named
+    return pandas.Series(
+        values, index=list(labels) if isinstance(labels, tuple) else labels.copy()
+    )
 
 
 def as_frame(columns: dict[str, Any], labels: Any, name: str | None = None) -> Any:
@@ -87,16 +90,20 @@ def as_frame(columns: dict[str, Any], labels: Any, name: str | None = None) -> A
     return pandas.DataFrame({k: np.array(v) for k, v in columns.items()}, index=index)
 
 
-def labelled(values: Array, labels: Any) -> Labelled:
-    """A pandas Series, given names or an index and pandas. Otherwise an array."""
-    if labels is None:
-        return values
-    try:
-        import pandas
-    except ImportError:
-        named = values.view(NamedArray)
-        named.names = tuple(labels)
-        return named
-    return pandas.Series(
-        values, index=list(labels) if isinstance(labels, tuple) else labels.copy()
-    )
+class Summary:
+    """Shows a dataclass's fields, except those marked repr=False, to a few digits."""
+
+    _digits: ClassVar[int] = 4
+
+    def __repr__(self: Any) -> str:
+        shown = (
+            f"{field.name}={self._show(getattr(self, field.name))}"
+            for field in fields(self)
+            if field.repr
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _show(self, value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.{self._digits}g}"
+        return repr(list(value) if type(value) is tuple else value)

@@ -2,11 +2,10 @@
 
 import numbers
 import pickle
-from abc import ABC, abstractmethod
 from collections import Counter
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -27,63 +26,42 @@ class MissingValueError(ValueError):
     """Lets a caller add advice that suits only a missing value."""
 
 
-class RawTable(ABC):
-    """n rows of d columns, whose values have not been judged yet."""
+class RawTable:
+    """n rows of d columns, whose values have not been judged yet, in an array."""
 
-    def __init__(
-        self, name: str, shape: tuple[int, ...], names: Names | None, index: Any
-    ) -> None:
+    def __init__(self, data: Any, name: str, index: Any = None) -> None:
+        shape = data.shape
         if len(shape) not in (1, 2) or 0 in shape:
             raise ValueError(
                 f"{name} has shape {shape}. Pass an array, a list or a DataFrame "
                 "with one row a sample, and at least one row and one column."
             )
-        self.name, self.names, self.index = name, names, index
         self.n, self.d = shape[0], shape[1] if len(shape) == 2 else 1
+        self.data: Any = data.reshape(self.n, -1) if type(data) is np.ndarray else data
+        self.names = as_names(data.columns) if isinstance(data, nw.DataFrame) else None
+        self.name, self.index = name, index
 
-    @abstractmethod
-    def _column(self, j: int) -> NDArray[Any]: ...
+    def _column(self, j: int) -> NDArray[Any]:
+        return np.asarray(self.data[:, j])
 
-    @abstractmethod
-    def _matrix(self) -> NDArray[Any] | None:
-        """Every column at once, if that is cheap."""
+    def _matrix(self) -> Any:
+        """Every column at once, or None if that is costly."""
+        return self.data
 
     def _is_category(self, j: int) -> bool:
         return False
 
-    @abstractmethod
-    def labels(self, j: int) -> list[Any]:
-        """Column j as Python objects, of which none is missing."""
-
-    @property
-    @abstractmethod
+    @cached_property
     def levels(self) -> dict[int, Names]:
         """For each column of category type, the levels that occur, in order."""
+        return {}
 
-    @abstractmethod
-    def for_model(self, allow_missing: bool) -> "RawTable":
-        """This table, checked only as far as somebody else's model needs."""
-
-    @abstractmethod
-    def copy(self) -> Data:
-        """The rows for somebody else's model, which may overwrite them."""
-
-    @property
-    @abstractmethod
-    def native(self) -> Data:
-        """The table itself, in the caller's own library."""
-
-    @abstractmethod
-    def take(self, rows: Positions) -> "RawTable":
-        """A copy of these rows."""
-
-    @abstractmethod
-    def mixed(self, i: Positions, j: Positions, group: list[int]) -> Data:
-        """Rows i, without their labels, with the group's columns from rows j."""
-
-    @abstractmethod
-    def replaced(self, i: Positions, group: list[int], values: NDArray[Any]) -> Data:
-        """Rows i, without their labels, with these numbers in the group's columns."""
+    def labels(self, j: int) -> list[Any]:
+        """Column j as Python objects, of which none is missing."""
+        labels = list(self._column(j).tolist())
+        missing = [type(x).__name__ in MISSING_TYPES or x != x for x in labels]
+        self._refuse(np.array(missing), j)
+        return labels
 
     def numbers(self, j: int, allow_missing: bool = False) -> NDArray[Any]:
         """Column j as finite numbers, in its own dtype if that is numeric."""
@@ -99,14 +77,32 @@ class RawTable(ABC):
         self, order: list[int], allow_missing: bool = False
     ) -> list[NDArray[Any]]:
         """These columns as finite numbers, in matrices that stand side by side."""
-        matrix = self._matrix() if order == list(range(self.d)) else None
-        if (
-            matrix is not None
-            and matrix.dtype.kind in "biuf"
-            and (allow_missing or clearly_finite(matrix))
-        ):
+        matrix: Any = self._matrix() if order == list(range(self.d)) else None
+        numeric = matrix is not None and matrix.dtype.kind in "biuf"
+        if numeric and (allow_missing or clearly_finite(matrix)):
             return [matrix]
         return [self.numbers(j, allow_missing)[:, None] for j in order]
+
+    def take(self, rows: Positions) -> Self:
+        """A copy of these rows."""
+        index = None if self.index is None else self.index[rows]
+        return type(self)(self.data[rows], self.name, index)
+
+    def for_model(self, allow_missing: bool) -> "RawTable":
+        """This table, checked only as far as somebody else's model needs."""
+        parts = self.parts(list(range(self.d)), allow_missing)
+        array = parts[0] if len(parts) == 1 else np.hstack(parts)
+        return RawTable(array, self.name, self.index)
+
+    def copy(self) -> Data:
+        """The rows for somebody else's model, which may overwrite them."""
+        return self.data.astype(np.float64)
+
+    def switched(self, i: Positions, group: list[int], borrowed: Any) -> Data:
+        """Rows i, without their labels, with other values in the group's columns."""
+        rows = self.data[i].astype(np.float64, copy=False)
+        rows[:, group] = borrowed
+        return rows
 
     def place(self, j: int) -> str:
         if self.names is not None:
@@ -125,68 +121,16 @@ class RawTable(ABC):
             )
 
 
-class RawArray(RawTable):
-    def __init__(self, array: NDArray[Any], name: str, index: Any = None) -> None:
-        super().__init__(name, array.shape, None, index)
-        self.array = array.reshape(self.n, self.d)
-
-    def _column(self, j: int) -> NDArray[Any]:
-        return self.array[:, j]
-
-    def _matrix(self) -> NDArray[Any]:
-        return self.array
-
-    def labels(self, j: int) -> list[Any]:
-        labels = list(self.array[:, j].tolist())
-        self._refuse(np.array([_is_missing(label) for label in labels]), j)
-        return labels
-
-    @property
-    def levels(self) -> dict[int, Names]:
-        return {}
-
-    def for_model(self, allow_missing: bool) -> RawTable:
-        return _as_array(self, allow_missing)
-
-    def copy(self) -> Data:
-        return self.array.astype(np.float64)
-
-    @property
-    def native(self) -> Data:
-        return self.array
-
-    def take(self, rows: Positions) -> RawTable:
-        index = None if self.index is None else self.index[rows]
-        return RawArray(self.array[rows], self.name, index)
-
-    def mixed(self, i: Positions, j: Positions, group: list[int]) -> Data:
-        return self.replaced(i, group, self.array[j[:, None], group])
-
-    def replaced(self, i: Positions, group: list[int], values: NDArray[Any]) -> Data:
-        rows = self.array[i].astype(np.float64, copy=False)
-        rows[:, group] = values
-        return rows
-
-
 class RawFrame(RawTable):
-    """A DataFrame, or a Series, which is one column with no name."""
-
-    def __init__(self, data: Any, name: str, index: Any) -> None:
-        self.frame = data if isinstance(data, nw.DataFrame) else None
-        names = None if self.frame is None else as_names(data.columns)
-        super().__init__(name, data.shape, names, index)
-        self.data = data
-        self.dtypes = [data.dtype] if self.frame is None else data.schema.dtypes()
+    """The same in a DataFrame, or in a Series, which is one column with no name."""
 
     @cached_property
     def series(self) -> list[Any]:
-        return [self.data] if self.frame is None else list(self.frame.iter_columns())
+        return [self.data] if self.names is None else list(self.data.iter_columns())
 
-    def _matrix(self) -> NDArray[Any] | None:
-        short = self.frame is not None and self.n <= SHORT
-        if short and all(dtype.is_numeric() for dtype in set(self.dtypes)):
-            return np.asarray(self.data.to_numpy())
-        return None
+    @cached_property
+    def dtypes(self) -> list[Any]:
+        return [self.data.dtype] if self.names is None else self.data.schema.dtypes()
 
     def _column(self, j: int) -> NDArray[Any]:
         series = self.series[j]
@@ -194,12 +138,11 @@ class RawFrame(RawTable):
             return np.array(series.to_list(), dtype=object)
         return np.asarray(series.to_numpy())
 
-    def labels(self, j: int) -> list[Any]:
-        series = self.series[j]
-        self._refuse(series.is_null().to_numpy(), j)
-        if series.dtype.is_float():
-            self._refuse(np.isnan(self._column(j)), j)  # Only pandas calls NaN null.
-        return list(series.to_list())
+    def _matrix(self) -> Any:
+        short = self.names is not None and self.n <= SHORT
+        if short and all(dtype.is_numeric() for dtype in set(self.dtypes)):
+            return np.asarray(self.data.to_numpy())
+        return None
 
     def _is_category(self, j: int) -> bool:
         return isinstance(self.dtypes[j], nw.Categorical | nw.Enum)
@@ -213,9 +156,16 @@ class RawFrame(RawTable):
             found[j] = tuple(level for level in order if level in seen)
         return found
 
+    def labels(self, j: int) -> list[Any]:
+        series = self.series[j]
+        self._refuse(series.is_null().to_numpy(), j)
+        if series.dtype.is_float():
+            self._refuse(np.isnan(self._column(j)), j)  # Only pandas calls NaN null.
+        return list(series.to_list())
+
     def for_model(self, allow_missing: bool) -> RawTable:
-        if self.frame is None:
-            return _as_array(self, allow_missing)
+        if self.names is None:
+            return super().for_model(allow_missing)
         for j, series in enumerate(() if allow_missing else self.series):
             if series.dtype.is_float():
                 self.numbers(j)
@@ -224,34 +174,18 @@ class RawFrame(RawTable):
         return self
 
     def copy(self) -> Data:
-        assert self.frame is not None
-        return self.frame.clone().to_native()
+        return self.data.clone().to_native()
 
-    @property
-    def native(self) -> Data:
-        return self.data.to_native()
-
-    def take(self, rows: Positions) -> RawTable:
-        index = None if self.index is None else self.index[rows]
-        return RawFrame(self.data[rows], self.name, index)
-
-    def replaced(self, i: Positions, group: list[int], values: NDArray[Any]) -> Data:
-        assert self.frame is not None
-        rows = nw.maybe_reset_index(self.frame[i])
-        columns = (
-            nw.new_series(rows.columns[j], column, backend=rows.implementation)
-            for j, column in zip(group, values.T, strict=True)
-        )
-        return rows.with_columns(*columns).to_native()
-
-    def mixed(self, i: Positions, j: Positions, group: list[int]) -> Data:
-        assert self.frame is not None
+    def switched(self, i: Positions, group: list[int], borrowed: Any) -> Data:
+        rows = nw.maybe_reset_index(self.data[i])
+        if isinstance(borrowed, np.ndarray):
+            columns = [
+                nw.new_series(rows.columns[j], column, backend=rows.implementation)
+                for j, column in zip(group, borrowed.T, strict=True)
+            ]
+            return rows.with_columns(*columns).to_native()
         rest = sorted(set(range(self.d)) - set(group))
-        halves = [
-            nw.maybe_reset_index(self.frame[:, columns][rows])
-            for columns, rows in ((rest, i), (group, j))
-            if columns
-        ]
+        halves = [rows[:, rest]] * bool(rest) + [nw.maybe_reset_index(borrowed)]
         order = np.argsort(rest + group).tolist()
         return nw.concat(halves, how="horizontal")[:, order].to_native()
 
@@ -277,7 +211,7 @@ def read_raw(data: Data, name: str = "X") -> RawTable:
     if array.dtype.kind in "US":
         # One string in a nested list makes numpy turn the numbers into text too.
         array = np.asarray(data, dtype=object)
-    return RawArray(array, name)
+    return RawTable(array, name)
 
 
 def private_copy(data: Data) -> Data:
@@ -316,17 +250,6 @@ def _declared_levels(series: Any) -> list[Any] | None:
     if not series.implementation.is_polars() and series.to_arrow().type.ordered:
         return list(series.to_arrow().dictionary.to_pylist())
     return None
-
-
-def _as_array(raw: RawTable, allow_missing: bool) -> RawArray:
-    """What has no column names goes to a model as a matrix of numbers."""
-    parts = raw.parts(list(range(raw.d)), allow_missing)
-    array = parts[0] if len(parts) == 1 else np.hstack(parts)
-    return RawArray(array, raw.name, raw.index)
-
-
-def _is_missing(value: Any) -> bool:
-    return type(value).__name__ in MISSING_TYPES or value != value
 
 
 def _as_numbers(

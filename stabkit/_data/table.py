@@ -1,4 +1,4 @@
-"""A table as numbers, in its own columns or in those that a model was fitted to."""
+"""Tables, vectors and matrices as numbers, in their own columns or in a model's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,23 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Names
+from stabkit._data.labels import Data, Names, as_names, entry_names
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import (
-    BLOCK_ROWS,
     Array,
     Mask,
     Positions,
-    distinct_rows,
+    check_symmetric,
     slices,
+    unit_diagonal,
 )
 
 # Joining columns costs a call for each, so up to this many blocks are joined at once,
 # but never more than one part in this many of the rows.
 JOINED_BLOCKS = 16
-# Above this share of distinct rows, merging the repeats saves less than it costs.
-MOSTLY_DISTINCT = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,19 +67,6 @@ class Table:
         """The columns of numbers that came from these columns of the caller's."""
         return np.isin(self.sources, group)
 
-    def repeats(self, side: Mask) -> tuple[Positions, Positions] | None:
-        """`distinct_rows` on some columns, if a glance shows that many rows repeat."""
-        if not side.any():
-            return np.zeros(1, np.intp), np.zeros(len(self), np.intp)
-        some = self.take(slice(None, None, 1 + len(self) // BLOCK_ROWS))[:, side]
-        if len(distinct_rows(some)[0]) > MOSTLY_DISTINCT * len(some):
-            return None
-        return distinct_rows(self.values[:, side])
-
-    def mixed(self, i: Positions, j: Positions, group: list[int]) -> Array:
-        """Rows i, with the group's columns from rows j."""
-        return np.where(self.inside(group), self.values[j], self.values[i])
-
     def subset(self, rows: slice | Positions) -> "Table":
         """These rows, without their labels."""
         if isinstance(rows, slice):
@@ -90,7 +75,9 @@ class Table:
 
     def beside(self, other: RawTable) -> tuple["Table", "Table"]:
         """This table and another, such as a dictionary, in the same columns."""
-        columns = self.columns.with_levels_of(own_columns(other))
+        columns = self.columns.with_levels_of(
+            Columns(other.d, other.names, other.levels)
+        )
         return self.widened(columns), as_table(other, columns)
 
     def widened(self, columns: Columns) -> "Table":
@@ -105,17 +92,13 @@ class Table:
         return Table([values], columns, columns.owners, self.index)
 
 
-def own_columns(raw: RawTable) -> Columns:
-    return Columns(raw.d, raw.names, raw.levels)
-
-
 def read_table(data: Data, name: str = "X", like: Columns | None = None) -> Table:
     """Read a matrix whose rows are samples, in the columns `like` if they are given."""
     return as_table(read_raw(data, name), like)
 
 
 def as_table(raw: RawTable, like: Columns | None = None) -> Table:
-    like = like or own_columns(raw)
+    like = like or Columns(raw.d, raw.names, raw.levels)
     if not like.matches(raw.d, raw.names):
         # One side may hold as 0/1 columns what the other holds as a category.
         if raw.levels and not like.levels:
@@ -174,3 +157,73 @@ def _from_categories(raw: RawTable, like: Columns) -> Table:
     values = np.pad(table.values, [(0, 0), (0, len(absent))])
     sources = np.pad(table.sources, (0, len(absent)))
     return Table([values[:, order]], like, sources[order], raw.index)
+
+
+def one_column(raw: RawTable) -> RawTable:
+    if raw.d != 1:
+        raise ValueError(f"{raw.name} has {raw.d} columns. Pass one column at a time.")
+    return raw
+
+
+def as_vector(raw: RawTable) -> Array:
+    """One column of numbers. A category of two words becomes 0 and 1, in order."""
+    levels = one_column(raw).levels.get(0, ())
+    if len(levels) > 2:
+        raise ValueError(
+            f"{raw.name} is a category with {len(levels)} levels, which are not "
+            f"quantities. Take one level at a time, as in {raw.name} == {levels[0]!r}, "
+            "or convert it to numbers if that is what they are."
+        )
+    if len(levels) == 2 and np.array(levels).dtype.kind not in "biuf":
+        return codes(raw, 0, levels).astype(np.float64)
+    vector = raw.numbers(0).astype(np.float64, copy=False).view()
+    vector.flags.writeable = False
+    return vector
+
+
+def read_vector(data: Data, name: str) -> Array:
+    """Read a list, a Series or a one-column table as a flat, read-only array."""
+    return as_vector(read_raw(data, name))
+
+
+def read_coefficients(data: Data, name: str, columns: Columns) -> Array:
+    """One number for each column of numbers. A Series is matched to them by name."""
+    vector = read_vector(data, name)
+    return vector[_order(columns, len(vector), entry_names(data), name, "entries")]
+
+
+def read_symmetric(
+    data: Data, name: str, like: Columns | None = None
+) -> tuple[Array, Columns]:
+    """A copy of a symmetric matrix, and its columns: in the order of `like`, if any."""
+    table = read_table(data, name)
+    matrix, labels = table.values, table.columns.labels
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"{name} has shape {matrix.shape}. Pass a square matrix.")
+    if labels is not None and table.index is not None:
+        rows = list(as_names(table.index))
+        if set(rows) == set(labels):
+            matrix = matrix[[rows.index(label) for label in labels]]
+        elif rows != list(range(len(rows))):
+            raise ValueError(
+                f"The rows of {name} are {rows} but its columns are {list(labels)}. "
+                "Give both the same labels."
+            )
+    cure = "Pass a matrix that equals its transpose."
+    check_symmetric(unit_diagonal(matrix)[0], name, cure)
+    if like is not None:
+        order = _order(like, len(matrix), labels, name, "rows")
+        matrix = matrix[np.ix_(order, order)]
+    return (matrix + matrix.T) / 2, like or Columns(len(matrix), labels)
+
+
+def _order(
+    columns: Columns, count: int, labels: Names | None, name: str, unit: str
+) -> list[int]:
+    if count != columns.width:
+        levels = ", and for each level of a category" if columns.levels else ""
+        raise ValueError(
+            f"{name} has {count} {unit} where {columns.width} are needed. "
+            f"Pass one for each column{levels}."
+        )
+    return columns.expanded().find_in(count, labels, name)

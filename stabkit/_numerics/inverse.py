@@ -1,162 +1,152 @@
-"""G, the inverse of K + ridge I, as leave-one-out needs it; and the sure route."""
+"""G, the inverse of K + ridge I, as leave-one-out needs it: a sure and a fast route."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
-from scipy.linalg import norm
+from scipy.linalg import blas, lapack, norm
 
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import BLOCK_ROWS, Array, Mask, slices
-from stabkit._numerics.tolerances import EPS, NORM_SHARE, TOLERANCE, rounding_level
+from stabkit._numerics.linalg import (
+    BLOCK_ROWS,
+    EPS,
+    NORM_SHARE,
+    NOT_ROUNDING,
+    TOLERANCE,
+    WELL_CONDITIONED,
+    Array,
+    Mask,
+    Positions,
+    rounding_level,
+    slices,
+)
+from stabkit._numerics.pseudoinverse import Pseudoinverse
 
 # Below this, 1 - leverage has lost three digits to cancellation.
 NEAR_LEVERAGE_ONE = 1e-3
 # A row of P that is taken for zero is doubtful if it could be longer than this, or if
 # the row exceeds the rest of a column by the factor below, and so hides it.
 HIDDEN_ROW, DWARFED = 1e-9, 1e-6
+# The Cholesky route squares G's entries, so K's size must be well within float64's.
+SAFE_SIZES = 1e-100, 1e100
 
 
 class Inverse(ABC):
-    """What chapter 6 reads off G.
+    """What chapter 6 reads off G, and off the hat matrix H = I - ridge G.
 
     For a singular K, some rows of G grow as 1 / ridge. `solve` and `diagonal` then
     both give that row times the ridge, so that their ratio has a limit at ridge 0.
     """
 
+    diagonal: Array
+    root_diagonal_of_GKG: Array  # The diagonal itself may underflow.
+    diagonal_of_H: Array
+    one_less_H: Array  # With its digits intact: exactly 0 for a row of leverage 1.
+    diagonal_of_HH: Array
+
     @abstractmethod
     def solve(self, y: Array) -> Array:
         """G y."""
-
-    @abstractmethod
-    def diagonal(self) -> Array:
-        """G_ii."""
-
-    @abstractmethod
-    def root_diagonal_of_GKG(self) -> Array:
-        """The square root of (G K G)_ii, which itself may underflow."""
-
-    @abstractmethod
-    def diagonal_of_H(self) -> Array:
-        """The leverages, where the hat matrix H is I - ridge G."""
-
-    @abstractmethod
-    def one_less_H(self) -> Array:
-        """1 - H_ii, with its digits intact: exactly 0 for a row of leverage 1."""
-
-    @abstractmethod
-    def diagonal_of_HH(self) -> Array: ...
 
     def warn_if_doubtful(self, y: Array) -> None:  # noqa: B027
         """Only a route that may lose digits need say anything."""
 
 
+def factor(K: KernelMatrix, ridge: float) -> Inverse:
+    """G by Cholesky if that is clearly accurate, and otherwise by eigenpairs."""
+    if K.features is None:
+        with suppress(np.linalg.LinAlgError):
+            if ridge:
+                return CholeskyInverse(K, ridge)
+            distinct, places, shares = K.merged()
+            G = CholeskyInverse(distinct, 0.0)
+            return G if distinct is K else WithRepeats(G, places, shares)
+    return SpectralInverse(K, ridge)
+
+
 class SpectralInverse(Inverse):
-    """G = U diag(inverse) U' + P / ridge, where P = I - U U' - free free'."""
+    """The diagonals of a `Pseudoinverse`, which serves any K."""
 
     def __init__(self, K: KernelMatrix, ridge: float) -> None:
-        self.all_pairs, self.ridge = K.eigenpairs, ridge
-        self.pairs = pairs = self.all_pairs if ridge else self.all_pairs.resolved()
-        self.light = K.light
-        self.features = K.X if K.features is None else K.features
-        self.U, self.inverse = pairs.vectors, pairs.inverse(ridge)
-        self.squares, n = self.U**2, len(self.U)
+        self.G = G = Pseudoinverse(K, ridge)
+        self.squares, n, singular = G.U**2, len(G.U), G.pairs.singular
 
-        self.free_ii, self.P_ii = (pairs.free**2).sum(axis=1), np.zeros(n)
-        if pairs.singular:
-            self.P_ii = 1 - self.squares.sum(axis=1) - self.free_ii
+        free_ii = (G.pairs.free**2).sum(axis=1)
+        self.P_ii = (1 - self.squares.sum(axis=1) - free_ii) * singular
         # Near leverage 1 that subtraction cancels, so measure P e_i itself. Leverages
         # sum to the rank, so these columns take little more room than U does.
-        self.near = np.flatnonzero(pairs.singular & (self.P_ii < NEAR_LEVERAGE_ONE))
-        units = np.zeros((n, len(self.near)))
-        units[self.near, np.arange(len(self.near))] = 1.0
-        self.P_near = pairs.project_out(units)
+        self.near = np.flatnonzero(singular & (self.P_ii < NEAR_LEVERAGE_ONE))
+        self.P_near = G.project_out(np.equal.outer(np.arange(n), self.near) * 1.0)
         self.P_ii[self.near] = (self.P_near**2).sum(axis=0)
-        self.P_error = EPS + np.sqrt(self.squares @ pairs.projection_errors(ridge) ** 2)
+        self.P_error = EPS + np.sqrt(self.squares @ G.turns**2)
         # A row of leverage 1 has P e_i = 0. The others grow as 1 / ridge.
         self.grows = np.sqrt(self.P_ii) > rounding_level(n) / EPS * self.P_error
 
+        shrinkage, roots = G.values * G.inverse, np.sqrt(G.values) * G.inverse
+        unit = roots.max(initial=0.0) or 1.0
+        self.diagonal = self._combine(self.squares @ G.inverse, self.P_ii)
+        self.root_diagonal_of_GKG = unit * np.sqrt(self.squares @ (roots / unit) ** 2)
+        self.diagonal_of_H = self.squares @ shrinkage + free_ii
+        self.one_less_H = self.diagonal * np.where(self.grows, 1.0, ridge)
+        self.diagonal_of_HH = self.squares @ shrinkage**2 + free_ii
+
     def _combine(self, along_U: Array, along_P: Array) -> Array:
-        return np.where(self.grows, self.ridge * along_U + along_P, along_U)
+        return np.where(self.grows, self.G.ridge * along_U + along_P, along_U)
 
     def solve(self, y: Array) -> Array:
-        return self._combine(self.U @ (self.inverse * (y @ self.U)), self._P(y))
+        return self._combine(self.G.solve_in_range(y), self._P(y))
 
     def _P(self, y: Array) -> Array:
-        P_y = self.pairs.outside_range(y, self.ridge)
+        P_y = self.G.outside_range(y)
         P_y[self.near] = P_y @ self.P_near
         return P_y
 
     def sums_of_squared_residuals(self, y: Array, ridges: Array) -> Array:
         """The sum of (`solve` / `diagonal`)², at each ridge from this one's up."""
-        inverses = np.column_stack([self.pairs.inverse(ridge) for ridge in ridges])
-        along, sums = inverses * (y @ self.U)[:, None], np.zeros(len(ridges))
+        inverses = 1 / (self.G.values[:, None] + ridges)
+        along, sums = inverses * (y @ self.G.U)[:, None], np.zeros(len(ridges))
         P_y, P_ii = self._P(y) * self.grows, self.P_ii * self.grows
         for i in slices(len(y), BLOCK_ROWS):
             scale = np.where(self.grows[i, None], ridges, 1.0)
-            G_y = scale * (self.U[i] @ along) + P_y[i, None]
+            G_y = scale * (self.G.U[i] @ along) + P_y[i, None]
             G_ii = scale * (self.squares[i] @ inverses) + P_ii[i, None]
             sums += ((G_y / G_ii) ** 2).sum(axis=0)
         return sums
 
-    def diagonal(self) -> Array:
-        return self._combine(self.squares @ self.inverse, self.P_ii)
-
-    def root_diagonal_of_GKG(self) -> Array:
-        roots = np.sqrt(self.pairs.values) * self.inverse
-        unit = roots.max(initial=0.0) or 1.0
-        return np.asarray(unit * np.sqrt(self.squares @ (roots / unit) ** 2))
-
-    def diagonal_of_H(self) -> Array:
-        return np.asarray(
-            self.squares @ (self.pairs.values * self.inverse) + self.free_ii
-        )
-
-    def one_less_H(self) -> Array:
-        return self.diagonal() * np.where(self.grows, 1.0, self.ridge)
-
-    def diagonal_of_HH(self) -> Array:
-        shrinkage = self.pairs.values * self.inverse
-        return np.asarray(self.squares @ shrinkage**2 + self.free_ii)
-
     def warn_if_doubtful(self, y: Array) -> None:
-        self.warn_of_residuals(y, self._worst_error())
+        G, error = self.G, 0.0
+        if G.ridge and G.rank:
+            # The relative error that the eigenvalues bring to any distance.
+            shares = self.squares * (G.inverse / G.inverse.max()) ** 2
+            errors, sizes = shares @ G.pairs.value_errors, shares @ G.values
+            moved = (sizes > 0) & ~G.K.light
+            error = NORM_SHARE * np.max(errors[moved] / sizes[moved], initial=0.0)
+        self.warn_of_residuals(y, error)
 
-    def warn_of_residuals(self, y: Array, error: float | None = None) -> None:
-        if self.all_pairs.warn_if_doubtful(self.ridge, error):
-            return
-        if (doubtful := self._doubtful_rows(y)).any():
+    def warn_of_residuals(self, y: Array, error: float = 0.0) -> None:
+        self.G.warn_of_error(error)
+        if not self.G.warned and (doubtful := self._doubtful_rows(y)).any():
             warn(
                 f"The row at position {doubtful.argmax()} of X has a leverage at or "
                 "near 1 and the fit without it is ill-conditioned, so its residual and "
                 "distance are doubtful. Check that row for an outlier, rescale the "
                 "columns, or fit with "
-                + ("a larger ridge." if self.ridge else "ridge > 0.")
+                + ("a larger ridge." if self.G.ridge else "ridge > 0.")
             )
-
-    def _worst_error(self) -> float:
-        """The relative error that the eigenvalues bring to any residual or distance."""
-        pairs, error = self.all_pairs, self.all_pairs.error(self.ridge)
-        if not self.ridge or not pairs.rank:
-            return error
-        shares = self.squares * (self.inverse / self.inverse.max()) ** 2
-        errors, sizes = shares @ pairs.value_errors, shares @ pairs.values
-        moved = (sizes > 0) & ~self.light
-        return float(np.max(NORM_SHARE * errors[moved] / sizes[moved], initial=error))
 
     def _doubtful_rows(self, y: Array) -> Mask:
         """Where the error in (G y)_i matters."""
-        P_y = self.pairs.outside_range(y, self.ridge)
-        along_U = np.full_like(y, EPS * norm(self.inverse * (y @ self.U)))
-        error = self._combine(along_U, self.P_error * norm(P_y))
-        if self.pairs.singular and not self.grows.all():
+        G, K = self.G, self.G.K
+        along_U = np.full_like(y, EPS * norm(G.along_U(y)))
+        error = self._combine(along_U, self.P_error * norm(G.outside_range(y)))
+        if G.pairs.singular and not self.grows.all():
             # Here P e_i may be too small to see, and yet outweigh the ridge.
-            hidden = (self.P_error > HIDDEN_ROW) | _dwarfs_a_column(self.features)
-            rows = hidden & ~self.grows
-            error[rows] += (
-                self.P_error[rows] * norm(y) / self.ridge if self.ridge else np.inf
-            )
-        size = np.abs(self.solve(y)) + self.diagonal() * np.abs(y).max()
+            dwarfs = _dwarfs_a_column(K.X if K.features is None else K.features)
+            rows = ((self.P_error > HIDDEN_ROW) | dwarfs) & ~self.grows
+            error[rows] += self.P_error[rows] * norm(y) / G.ridge if G.ridge else np.inf
+        size = np.abs(self.solve(y)) + self.diagonal * np.abs(y).max()
         return np.asarray(error > TOLERANCE * size)
 
 
@@ -166,3 +156,94 @@ def _dwarfs_a_column(X: Array) -> Mask:
     second, first = np.partition(sizes, -2, axis=0)[-2:]
     dwarfed = (second > 0) & (second < DWARFED * first)
     return np.isin(np.arange(len(X)), sizes.argmax(axis=0)[dwarfed])
+
+
+class CholeskyInverse(Inverse):
+    """G = W'W - gg', where W inverts the Cholesky factor. Raises if it may lose digits.
+
+    g is 0 without an intercept. With one, it is G s over the root of s'G s.
+    """
+
+    def __init__(self, K: KernelMatrix, ridge: float) -> None:
+        # K is symmetric, and its transpose is laid out as LAPACK can overwrite it.
+        A, n = K.formed().T, len(K.X)
+        size = lapack.dlange("1", A)
+        _require(SAFE_SIZES[0] < size < SAFE_SIZES[1])
+        _require(ridge * EPS <= TOLERANCE * size)
+        if ridge and not K.semidefinite:
+            # A ridge can hide an indefinite K.
+            margin = NOT_ROUNDING * A.diagonal().max()
+            _require(not lapack.dpotrf(A + margin * np.eye(n), lower=True)[1])
+        A[np.diag_indices(n)] += ridge
+        L, failed = lapack.dpotrf(A, lower=True, overwrite_a=True)
+        _require(not failed)
+        self.W = W = lapack.dtrtri(L, lower=True, overwrite_c=True)[0]
+        G_ii, noise = np.einsum("ij,ij->j", W, W), EPS * (size + ridge)
+        # Both the trace of G and 1 / ridge are at least its largest eigenvalue.
+        _require(noise <= TOLERANCE * max(1 / G_ii.sum(), ridge))
+
+        self.ridge, self.g = ridge, np.zeros(n)
+        if K.intercept:
+            G_s = self._times_W_W(K.s)
+            self.g = G_s / np.sqrt(K.s @ G_s)
+            _require(WELL_CONDITIONED * (G_ii - self.g**2) > G_ii)
+        self.diagonal = GKG_ii = G_ii = G_ii - self.g**2
+        self.one_less_H = ridge * G_ii
+        self.diagonal_of_H = np.maximum(1 - self.one_less_H, 0.0)
+        self.diagonal_of_HH = self.diagonal_of_H**2
+        if ridge:
+            # To save memory, the lower triangle of G takes the place of W.
+            G = lapack.dlauum(W, lower=True, overwrite_c=True)[0]
+            if K.intercept:
+                G = blas.dsyr(-1.0, self.g, lower=True, a=G, overwrite_a=True)
+            np.fill_diagonal(G, 0.0)
+            off_diagonal = np.einsum("ij,ij->j", G, G) + np.einsum("ij,ij->i", G, G)
+            np.fill_diagonal(G, G_ii)
+            self.diagonal_of_HH += ridge**2 * off_diagonal
+            # G K G = G - ridge G G.
+            self.G, GG_ii = G, off_diagonal + G_ii**2
+            GKG_ii = np.maximum(G_ii - ridge * GG_ii, 0.0)
+            _require((noise * GG_ii <= TOLERANCE * GKG_ii) | K.light)
+        self.root_diagonal_of_GKG = np.sqrt(GKG_ii)
+
+    def _times_W_W(self, y: Array) -> Array:
+        # Not @, which would wake numpy's threads to compete with scipy's.
+        W_y = blas.dtrmv(self.W, y, lower=True)
+        return np.asarray(blas.dtrmv(self.W, W_y, lower=True, trans=1))
+
+    def solve(self, y: Array) -> Array:
+        if self.ridge:
+            return np.asarray(blas.dsymv(1.0, self.G, y, lower=True))
+        return self._times_W_W(y) - self.g * (self.g @ y)
+
+
+def _require(safe: Any) -> None:
+    if not np.all(safe):
+        raise np.linalg.LinAlgError("The Cholesky route may lose digits.")
+
+
+class WithRepeats(Inverse):
+    """G with no ridge, from the G of the distinct rows (Proposition 6.5).
+
+    A repeated row is predicted by its copies. Row i holds `shares`[i]² of the weight
+    of the distinct row at `places`[i].
+    """
+
+    def __init__(self, G: Inverse, places: Positions, shares: Array) -> None:
+        self.G, self.places, self.shares = G, places, shares
+        self.repeated = np.bincount(places)[places] > 1
+        _require(WELL_CONDITIONED * (1 - shares[self.repeated]) > 1)
+        self.diagonal_of_H = self.diagonal_of_HH = shares**2
+        self.one_less_H = np.where(self.repeated, 1 - shares**2, 0.0)
+        self.diagonal = np.where(self.repeated, self.one_less_H, G.diagonal[places])
+        self.root_diagonal_of_GKG = shares * G.root_diagonal_of_GKG[places]
+
+    def solve(self, y: Array) -> Array:
+        merged = np.bincount(self.places, self.shares * y).astype(np.float64)
+        # Measuring from one copy gives exact zeros where the copies agree.
+        values, one = y / self.shares, np.zeros_like(merged)
+        one[self.places] = values
+        values -= one[self.places]
+        values -= np.bincount(self.places, self.shares**2 * values)[self.places]
+        alone = self.G.solve(merged)[self.places]
+        return np.where(self.repeated, self.shares * values, alone)

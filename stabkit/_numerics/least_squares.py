@@ -5,8 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.linalg import lapack, norm, qr, solve_triangular, svd
 
-from stabkit._numerics.linalg import Array, Mask, lengths
-from stabkit._numerics.tolerances import EPS, NOT_ROUNDING, ZERO_IN_ROWS
+from stabkit._numerics.linalg import EPS, NOT_ROUNDING, Array, Mask, lengths
 
 # Past this ratio of a squared prediction to a squared target, the fast SVD's rounding
 # in the large columns drowns the small ones.
@@ -59,17 +58,6 @@ class LeastSquares:
         scale = np.where(self.spread > 0, self.spread, np.inf)
         size = np.maximum(lengths((A / scale).T), at_least)
         return np.asarray((np.abs(A @ self.null) > size[:, None]).any(axis=1))
-
-
-def residual_map(X: Array, inside: Mask, sizes: Array) -> Array:
-    """T such that X T is the columns inside, less their regression on the others."""
-    T = np.zeros((len(inside), inside.sum()))
-    T[inside] = np.eye(inside.sum())
-    if not inside.all():
-        sizes = np.where(sizes > 0, sizes, 1.0)[~inside]
-        others = LeastSquares(X[:, ~inside], sizes, ZERO_IN_ROWS)
-        T[~inside] = -others.solve(X[:, inside])
-    return T
 
 
 def clearly_interpolates(X: Array, y: Array, intercept: bool) -> bool:

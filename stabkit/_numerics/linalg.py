@@ -1,27 +1,51 @@
-"""Small pieces of linear algebra that both halves use."""
+"""Tolerances, and small pieces of linear algebra that both halves use."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dgeqrf, dorgqr
-
-from stabkit._numerics.tolerances import EPS, NOT_ROUNDING, rounding_level
 
 Array: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Positions: TypeAlias = NDArray[np.intp]
 
+EPS = float(np.finfo(np.float64).eps)
+# Error estimates are good to a small factor, so warn well before an error of 1e-5.
+TOLERANCE = 2e-6
+# A norm is a root of a sum over eigenvalues, so it feels this share of their error.
+NORM_SHARE = 1 / 8
+# A matrix that is wrong in half its digits, by asymmetry or by a negative eigenvalue,
+# was not made so by rounding.
+NOT_ROUNDING = 1e-8
+# A combination of columns is zero below this share of their size: 100 last digits.
+ZERO_IN_ROWS = 2e-14
+# A row with less than this share of the greatest weight may be lost to rounding.
+NEGLIGIBLE_WEIGHT = 1e-24
+# Below this condition number an ordinary factorisation keeps ten digits.
+WELL_CONDITIONED = 1e6
+# Squares of numbers between these, and long sums of them, stay within float64.
+SMALLEST, LARGEST = 1e-140, 1e140
+
 # Rows enough for a fast matrix product, and few enough to stay in the cache.
 BLOCK_ROWS = 1024
-# An array of this many entries stays in the cache while it is worked on.
-CACHED_ENTRIES = 2**16
 # Entries enough to hide the cost of calling a model, and only 8 MB.
 BLOCK_ENTRIES = 2**20
 KERNEL_CURE = (
     "Pass a positive semidefinite kernel that works in float64, such as RBF(1.0)."
 )
+
+
+def rounding_level(size: int) -> float:
+    """The relative size below which a factorisation's output counts as zero."""
+    return 4 * math.sqrt(size) * EPS
+
+
+def check_scale(*singular_values: float) -> None:
+    """Refuse data whose squares would overflow or underflow."""
+    if any(value and not SMALLEST < value < LARGEST for value in singular_values):
+        raise ValueError("X is too large or too small to be squared. Rescale X.")
 
 
 def slices(n: int, size: int) -> Iterator[slice]:
@@ -40,18 +64,9 @@ def clearly_finite(values: NDArray[Any]) -> bool:
         return bool(np.isfinite(values.sum()))
 
 
-def distinct_rows(X: Array) -> tuple[Positions, Positions]:
-    """Where each distinct row first occurs, in order; and which of them each row is."""
-    rows = np.add(X, 0.0, order="C")  # -0.0 becomes 0.0, bytes and all.
-    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
-    _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return np.sort(first), np.argsort(np.argsort(first))[copy_of]
-
-
 def lengths(matrix: Array) -> Array:
     """The Euclidean length of each column."""
-    result: Array = np.sqrt((matrix * matrix).sum(axis=0))
-    return result
+    return np.asarray(np.sqrt((matrix * matrix).sum(axis=0)))
 
 
 def unit_diagonal(matrix: Array) -> tuple[Array, Array]:
@@ -65,14 +80,6 @@ def check_symmetric(matrix: Array, name: str, cure: str) -> None:
     """Refuse a square matrix that differs from its transpose by more than rounding."""
     if np.abs(matrix - matrix.T).max() > NOT_ROUNDING * np.abs(matrix).max():
         raise ValueError(f"{name} is not symmetric. {cure}")
-
-
-def check_positive_definite(M: Array, name: str) -> None:
-    if np.linalg.eigvalsh(unit_diagonal(M)[0])[0] <= 4 * len(M) * EPS:
-        raise ValueError(
-            f"{name} is not positive definite, so it leaves some direction unlimited. "
-            "Add a positive number to its diagonal."
-        )
 
 
 def kernel_eigh(K: Array, name: str, size: float = 0.0) -> tuple[Array, Array, float]:
@@ -98,13 +105,17 @@ def square_root(gram: Array) -> Array:
     return root * np.where(gram.diagonal() > 0, scale, 0.0)
 
 
+def root_of_blocks(blocks: Iterator[Array]) -> Array:
+    """A root R with R'R = A'A, from the rows of A a block at a time, never squared."""
+    root = np.linalg.qr(next(blocks), mode="r")
+    for block in blocks:
+        root = np.linalg.qr(np.vstack([root, block]), mode="r")
+    return np.asarray(root)
+
+
 def orthonormal(columns: Array) -> Array:
     """Orthonormal columns that span these."""
-    if columns.size > BLOCK_ROWS or not columns.size:
-        return np.asarray(np.linalg.qr(columns)[0])
-    # numpy's own work would be ten times LAPACK's, in every group of every resample.
-    reflectors, scales = dgeqrf(columns)[:2]
-    return np.asarray(dorgqr(reflectors[:, : len(scales)], scales)[0])
+    return np.asarray(np.linalg.qr(columns)[0])
 
 
 def complement(axes: Array, columns: Array) -> Array:
@@ -144,8 +155,3 @@ def pivoted_cholesky(
         left -= R[t] ** 2
         left[p] = 0
     return np.array(pivots, dtype=np.intp), R[: len(pivots)]
-
-
-def extend_root(root: Array, rows: Array) -> Array:
-    """A triangle R with R'R = root'root + rows'rows, found without squaring."""
-    return np.asarray(np.linalg.qr(np.vstack([root, rows]), mode="r"))

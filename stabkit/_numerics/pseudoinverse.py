@@ -1,4 +1,4 @@
-"""G, the pseudoinverse of K + ridge I, as a fit needs it."""
+"""G, the pseudoinverse of K + ridge I, and how far rounding may have moved a fit."""
 
 import math
 
@@ -7,64 +7,96 @@ from scipy.linalg import norm
 
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import KERNEL_CURE, Array
-from stabkit._numerics.tolerances import EPS, NORM_SHARE, TOLERANCE
+from stabkit._numerics.linalg import (
+    EPS,
+    KERNEL_CURE,
+    NORM_SHARE,
+    TOLERANCE,
+    Array,
+    rounding_level,
+)
 
+# A relative error of this size leaves not even the first digit.
+NO_DIGIT = 0.1
 # A squared distance within this many times its error of zero is zero. One that is
 # negative by the larger multiple is no rounding error.
 ZERO, NEGATIVE = 4, 100
 
 
 class Pseudoinverse:
-    """G = U diag(1 / (values + ridge)) U' + P / ridge, where P = I - U U'."""
+    """G = U diag(inverse) U' + P / ridge, where P = I - U U' - free free'.
+
+    With no ridge, the eigenvalues that rounding has lost are taken to be zero.
+    """
 
     def __init__(self, K: KernelMatrix, ridge: float = 0.0) -> None:
-        self.pairs, self.ridge = K.eigenpairs, ridge
-        self.rank = self.pairs.rank
-        self.condition_number = self.pairs.condition_number(ridge)
-        self.warned = False
+        self.K, self.ridge, self.warned = K, ridge, False
+        self.pairs = pairs = K.eigenpairs if ridge else K.eigenpairs.resolved()
+        self.U, self.values, self.rank = pairs.vectors, pairs.values, pairs.rank
+        self.inverse = 1 / (self.values + ridge)
+        # The relative error to expect from a solve.
+        self.error = float(np.max(pairs.value_errors * self.inverse, initial=0.0))
+        # The vectors' errors, discounted where the ridge swamps the eigenvalue.
+        self.turns = pairs.vector_errors * self.values * self.inverse
+
+    @property
+    def condition_number(self) -> float:
+        """Of the nonzero spectrum of K + ridge I; NaN if that matrix is zero."""
+        if not self.rank:
+            return 1.0 if self.ridge else math.nan
+        least = 0.0 if self.ridge and self.pairs.singular else float(self.values[-1])
+        return (float(self.values[0]) + self.ridge) / (least + self.ridge)
 
     def solve(self, y: Array) -> Array:
         """c = G y."""
-        if not self.ridge:
-            return self.solve_in_range(y)
-        outside = self.pairs.outside_range(y, self.ridge)
-        return self.solve_in_range(y) + outside / self.ridge
+        outside = self.outside_range(y) / self.ridge if self.ridge else 0.0
+        return self.solve_in_range(y) + outside
 
     def solve_in_range(self, y: Array) -> Array:
         """c without P y / ridge, which adds the zero function and can be huge."""
-        return self.pairs.vectors @ self._along_vectors(y)
+        return self.U @ self.along_U(y)
+
+    def along_U(self, y: Array) -> Array:
+        """U'c."""
+        return (y @ self.U) * self.inverse
 
     def weights(self, y: Array) -> Array:
         """w = F'c, for a K that came with its features F."""
         assert self.pairs.directions is not None
-        return self.pairs.directions @ self._coordinates(y)
+        return self.pairs.directions @ (np.sqrt(self.values) * self.along_U(y))
 
     def norm(self, y: Array) -> float:
         """The square root of c'K c."""
-        return float(norm(self._coordinates(y)))
+        return float(norm(np.sqrt(self.values) * self.along_U(y)))
 
-    def _along_vectors(self, y: Array) -> Array:
-        return (y @ self.pairs.vectors) * self.pairs.inverse(self.ridge)
+    def project_out(self, columns: Array) -> Array:
+        """Apply P, twice, to keep a small result's digits."""
+        for _ in range(2):
+            columns = columns - self.U @ (self.U.T @ columns)
+            columns -= self.pairs.free @ (self.pairs.free.T @ columns)
+        return columns
 
-    def _coordinates(self, y: Array) -> Array:
-        """The fit to y, in an orthonormal basis of the functions that X spans."""
-        return np.sqrt(self.pairs.values) * self._along_vectors(y)
+    def outside_range(self, y: Array) -> Array:
+        """P y, the part of y that no function fits; exactly zero if it is rounding."""
+        if self.pairs.singular:
+            part, turned = self.project_out(y), self.turns * (y @ self.U)
+            if norm(part) > rounding_level(len(y)) * (norm(y) + norm(turned) / EPS):
+                return part
+        return np.zeros_like(y)
 
     def outside_span(self, v: Array) -> tuple[Array, float]:
         """The part of the weights v that is 0 on X, and the error in its length."""
-        pairs = self.pairs.resolved()
-        assert pairs.directions is not None
-        if pairs.rank == len(v):
+        assert self.pairs.directions is not None
+        if self.rank == len(v):
             return np.zeros_like(v), 0.0
-        part = v - pairs.directions @ (v @ pairs.directions)
-        return part, (EPS + pairs.error()) * norm(v) * part.any()
+        part = v - self.pairs.directions @ (v @ self.pairs.directions)
+        return part, (EPS + self.error) * norm(v) * part.any()
 
     def distance_to_span(self, g_X: Array, a: Array, K_Z: Array) -> tuple[float, float]:
         """The root of a'K_Z a - g_X' G g_X, which may cancel, and its error."""
         squared = a @ K_Z @ a - self.norm(g_X) ** 2
         size = np.abs(a) @ np.abs(K_Z) @ np.abs(a)
-        error = EPS * size + self.pairs.value_errors @ self._along_vectors(g_X) ** 2
+        error = EPS * size + self.pairs.value_errors @ self.along_U(g_X) ** 2
         if squared < -max(NEGATIVE * error, TOLERANCE * size) and not self.warned:
             raise ValueError(
                 f"kernel is not positive semidefinite on centres. {KERNEL_CURE}"
@@ -80,42 +112,57 @@ class Pseudoinverse:
             )
 
     def warn_if_doubtful(self, y: Array) -> None:
-        self.warned = self.pairs.warn_if_doubtful(self.ridge, self._error(y))
+        """Warn if rounding may show in the coefficients, weights or norm of y's fit."""
+        if y.any():
+            self.warn_of_error(self._error_in_fit(y / norm(y)) if self.rank else 0.0)
 
-    def _error(self, y: Array) -> float:
-        """The relative error to expect in a fit's coefficients, weights and norm."""
-        pairs, ridge = self.pairs, self.ridge
-        if not y.any():
-            return 0.0
-        if not pairs.rank:
-            return pairs.error(ridge)
-        y = y / norm(y)
-        inverse, roots = pairs.inverse(ridge), np.sqrt(pairs.values)
-        along = self._along_vectors(y)
+    def warn_of_error(self, error: float = 0.0) -> None:
+        """Warn if a solve's relative error matters, or this further one."""
+        error, whole = max(error, self.error), len(self.K.eigenpairs.values)
+        if len(self.values) < whole:
+            cause = (
+                "The kernel matrix has lost rank to rounding (it keeps "
+                f"{self.rank} of {whole} directions), so this is the "
+                "answer to a smoother problem than the one posed."
+            )
+        elif error <= TOLERANCE:
+            return
+        else:
+            harmed, harm = "the answer", f"a relative error near {error:.0e}"
+            if self.K.F is None and self.error <= TOLERANCE:
+                harmed = "a norm or distance (but no prediction or residual)"
+            cause = (
+                "The kernel matrix is ill-conditioned (condition number "
+                f"{self.condition_number:.0e}), so {harmed} may have "
+                f"{harm if error < NO_DIGIT else 'no true digit'}."
+            )
+        self.warned = True
+        warn(
+            f"{cause} Fit with {'a larger ridge' if self.ridge else 'ridge > 0'}, or "
+            "remove the cause: nearly identical rows, nearly dependent or badly scaled "
+            "columns, or too wide a bandwidth."
+        )
+
+    def _error_in_fit(self, y: Array) -> float:
+        """The relative error to expect in the fit to a y of length 1."""
+        F, V, value_errors = self.K.F, self.pairs.directions, self.pairs.value_errors
+        along, roots = self.along_U(y), np.sqrt(self.values)
         # The second term keeps a fit that is rightly zero from looking inaccurate.
-        size = self.norm(y) + roots[0] * inverse[0]
-        errors = [
-            pairs.error(ridge),
-            NORM_SHARE * (norm(np.sqrt(pairs.value_errors) * along) / size) ** 2,
-        ]
-        if pairs.features is not None and pairs.directions is not None:
+        size = self.norm(y) + roots[0] * self.inverse[0]
+        errors = [NORM_SHARE * (norm(np.sqrt(value_errors) * along) / size) ** 2]
+        if F is not None and V is not None:
             # An error e in a singular value moves its weight by about
             # e |y - fit| / (value + ridge).
-            unfitted = norm(pairs.outside_range(y, ridge)) + norm(ridge * along)
-            e = pairs.value_errors / (
-                roots + np.sqrt(pairs.values + pairs.value_errors)
-            )
-            errors.append(unfitted * np.max(e * inverse) / size)
+            unfitted = norm(self.outside_range(y)) + norm(self.ridge * along)
+            e = value_errors / (roots + np.sqrt(self.values + value_errors))
+            errors.append(unfitted * np.max(e * self.inverse) / size)
             # F w should equal K c, but its terms can cancel.
-            F_w, K_c = (
-                pairs.features @ self.weights(y),
-                pairs.vectors @ (pairs.values * along),
-            )
+            F_w, K_c = F @ self.weights(y), self.U @ (self.values * along)
             errors.append(np.abs(F_w - K_c).max() / np.abs(y).max())
-            if len(pairs.directions) > len(y):
+            if len(V) > len(y):
                 # w = F'c carries an error of EPS |F|'|c|. Its part outside the span
                 # of the rows changes no fitted value, so the check above misses it.
-                terms = np.abs(pairs.vectors @ along) @ np.abs(pairs.features)
-                outside = np.maximum(1 - (pairs.directions**2).sum(axis=1), 0)
+                terms = np.abs(self.U @ along) @ np.abs(F)
+                outside = np.maximum(1 - (V**2).sum(axis=1), 0)
                 errors.append(EPS * norm(terms * np.sqrt(outside)) / size)
         return float(max(errors))

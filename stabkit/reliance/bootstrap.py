@@ -1,105 +1,137 @@
-"""A bootstrap interval around the range of reliance."""
+"""The bootstrap (chapter 15). A resample is the same rows, with other weights."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
-from stabkit._data.arguments import Seed
-from stabkit._data.groups import Group, read_group
-from stabkit._data.labels import Data, Names
-from stabkit._data.summary import Summary
-from stabkit._numerics.diagnostics import each_warning_once
-from stabkit._numerics.linalg import Array
-from stabkit.reliance.classes.base import ModelClass
-from stabkit.reliance.pairing import MAX_PAIRS
-from stabkit.reliance.resampling import read_bootstrap
-from stabkit.reliance.scoring import Predictor
-from stabkit.reliance.setting import around_reference
+import numpy as np
 
+from stabkit._data.arguments import Seed, as_count, as_generator, as_probability
+from stabkit._data.labels import Data
+from stabkit._data.sample import Rows
+from stabkit._numerics.diagnostics import warn, with_progress
+from stabkit._numerics.linalg import Array, Positions
+from stabkit.reliance._engine.collinear import warn_of_collinear
+from stabkit.reliance._engine.warm import search_together, warm_search
+from stabkit.reliance.classes import ClassLosses
+from stabkit.reliance.quadratics import LOWER, UPPER, Collinear, GroupLosses, Problem
+from stabkit.reliance.switching import Switch
 
-@dataclass(frozen=True, eq=False, repr=False)
-class BootstrapInterval(Summary):
-    """What `bootstrap_interval` returns (chapter 15).
-
-    Attributes
-    ----------
-    group : tuple
-        The group's column names, or positions if X had no names.
-    lower : float
-        The interval's lower end.
-    upper : float
-        Its upper end.
-    level : float
-    lower_bounds : array
-        The bound on MCR- in each resample.
-    upper_bounds : array
-        The bound on MCR+ in each resample.
-    """
-
-    group: Names
-    lower: float
-    upper: float
-    level: float
-    lower_bounds: Array = field(repr=False)
-    upper_bounds: Array = field(repr=False)
-    _digits = 5
+# With fewer clusters than this, the resamples are too alike to be trusted.
+FEW_CLUSTERS = 10
+# From this many groups up, it is quicker to search them together.
+SEVERAL = 3
 
 
-@each_warning_once()
-def bootstrap_interval(
-    model_class: ModelClass,
-    X: Data,
-    y: Data,
-    group: Group,
-    *,
-    epsilon: float,
-    reference: Predictor,
-    resamples: int = 500,
-    level: float = 0.95,
-    rng: Seed = None,
-    progress: bool = False,
-    max_pairs: float = MAX_PAIRS,
-) -> BootstrapInterval:
-    r"""Widen the range of reliance to allow for sampling error (chapter 15).
+class Bootstrap:
+    """How to resample the rows, or whole clusters of them."""
 
-    Each resample draws n rows with replacement, and bounds both ends with the loss
-    limit at `epsilon` plus the reference's loss on those rows. At the default level:
+    def __init__(
+        self, rows: Rows, resamples: int, level: float, clusters: Data, rng: Seed
+    ) -> None:
+        self.resamples = as_count(resamples, "resamples")
+        self.level = as_probability(level, "level", 0.95)
+        self.clusters, self.rng = _read_clusters(rows, clusters), as_generator(rng)
 
-    .. math:: \text{lower} = 2.5\% \text{ point of MCR}_-
+    def draw(self) -> Positions:
+        """How many times each row is drawn, when whole clusters are."""
+        count = self.clusters.max() + 1
+        drawn = self.rng.integers(count, size=count)
+        return np.bincount(drawn, minlength=count)[self.clusters]
 
-    .. math:: \text{upper} = 97.5\% \text{ point of MCR}_+
+    def bounds(
+        self,
+        resampled: Callable[[Positions, Array], tuple[ClassLosses, float]],
+        switches: list[Switch],
+        guesses: dict[tuple[int, int], Any],
+        progress: bool,
+    ) -> Array:
+        """The bounds on MCR- and MCR+: 2 by switches by resamples.
 
-    A point that falls between two resamples is rounded outwards. The coverage is
-    approximate. The other arguments are those of `model_class_reliance`.
-    `RashomonSet.table` gives every group's interval at once, and takes clusters.
+        `resampled(rows, weights)` gives the class's losses and the loss limit.
+        `guesses` holds the multipliers, if known, for each switch's place and end.
+        """
+        bounds, collinear = np.empty((2, len(switches), self.resamples)), Collinear()
+        every, empty = range(self.resamples), 0
+        bar = with_progress(every, self.resamples, "resamples", at_once=True)
+        for b in bar if progress else every:
+            try:
+                rows, pairing = switches[0].pairing.resampled(self.draw())
+                losses, max_loss = resampled(rows, pairing.w)
+                empty += losses.is_empty(max_loss)
+                drawn = [replace(switch, pairing=pairing) for switch in switches]
+                bounds[..., b], here = _bounds(losses, max_loss, drawn, guesses)
+                collinear |= here
+            except ValueError as error:
+                raise ValueError(f"In resample {b + 1}: {error}") from None
 
-    Parameters
-    ----------
-    reference : callable or model with ``.predict``
-        The same in every resample. Fit it on other rows than these: the `.best_model`
-        of a result on the training rows will do.
-    resamples : int
-        Fewer than 2 / (1 - level) cannot reach the two tails, and bring a warning.
-    level : float
-        Between 0 and 1.
-    rng : seed or numpy Generator, optional
-    progress : bool
-        Show a progress bar on standard error.
+        if empty:
+            warn(
+                f"In {empty} of {self.resamples} resamples no model met the loss "
+                "limit, so the best one stood in, and the intervals may be too narrow. "
+                "Raise epsilon or tolerance, or widen the class."
+            )
+        bounds[0] = bounds[0].clip(switches[0].pairing.least_reliance)
+        infinite = np.isinf(bounds[1]).any(axis=0).sum()
+        where = f" in {infinite} of {self.resamples} resamples"
+        warn_of_collinear(collinear, losses.columns, where)
+        return bounds
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from stabkit import LinearClass, LinearModel
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.normal(size=(200, 2))
-    >>> y = X.sum(axis=1) + rng.normal(size=200)
-    >>> interval = bootstrap_interval(
-    ...     LinearClass(), X, y, 0, epsilon=0.1, reference=LinearModel([1, 1]), rng=rng
-    ... )
-    >>> 1 < interval.lower < 3 < interval.upper
-    True
-    """
-    setting = around_reference(model_class, X, y, epsilon, reference, max_pairs)
-    switch = setting.switch(read_group(group, setting.sample.columns))
-    bootstrap = read_bootstrap(setting.rows, resamples, level, None, rng, progress)
-    bounds = bootstrap.bounds(setting, setting.search(), [switch])[:, 0]
-    lower, upper = map(float, bootstrap.interval(bounds))
-    return BootstrapInterval(switch.names, lower, upper, level, *bounds)
+    def interval(self, bounds: Array) -> tuple[Array, Array]:
+        """The tail points of each switch's bounds, rounded outwards."""
+        tail = (1 - self.level) / 2
+        # Each tail must expect a resample. Rounding first stops 1 - 0.9, a hair under
+        # 0.1, from asking for one more.
+        if self.resamples < (needed := math.ceil(round(1 / tail, 3))):
+            warn(
+                f"{self.resamples} resamples are too few for level={self.level:g}, so "
+                f"the interval is too narrow. Pass resamples={needed} or more, or a "
+                "lower level."
+            )
+        return (
+            np.quantile(bounds[0], tail, axis=-1, method="lower"),
+            np.quantile(bounds[1], 1 - tail, axis=-1, method="higher"),
+        )
+
+
+def _bounds(
+    losses: ClassLosses,
+    max_loss: float,
+    switches: list[Switch],
+    guesses: dict[tuple[int, int], Any],
+) -> tuple[Array, Collinear]:
+    """Chapter 12's bounds, 2 by switches, with no time spent on witnesses."""
+    bounds, collinear = np.empty((2, len(switches))), Collinear()
+    by_size: dict[int, dict[int, GroupLosses]] = {}
+    for k, group in enumerate(map(losses.for_group, switches)):
+        collinear |= group.collinear
+        if group.r is None and len(switches) >= SEVERAL and len(group.best):
+            by_size.setdefault(len(group.best), {})[k] = group
+            continue
+        for end, sign in enumerate((LOWER, UPPER)):
+            found = warm_search(Problem(group, max_loss, sign), guesses.get((k, sign)))
+            guesses[k, sign] = guesses.get((k, sign)) or found.multipliers
+            losses.warn_if_doubtful(group, found.witness.z)
+            bounds[end, k] = sign * found.bound
+    for alike in by_size.values():
+        bounds[:, list(alike)] = search_together([*alike.values()], max_loss)
+    return bounds, collinear
+
+
+def _read_clusters(rows: Rows, clusters: Data) -> Positions:
+    """Each row's cluster, counted from 0."""
+    if clusters is None:
+        return np.arange(rows.count)
+    codes, labels = rows.read_labels(clusters, "clusters")
+    if len(labels) == 1:
+        raise ValueError(
+            f"clusters has the single label {labels[0]!r}, so every resample would be "
+            "the same. Pass smaller clusters, or None if the rows are independent."
+        )
+    if len(labels) < FEW_CLUSTERS:
+        warn(
+            f"clusters has only {len(labels)} labels, so the intervals may be far too "
+            "narrow. Use smaller clusters, if they are independent."
+        )
+    return codes

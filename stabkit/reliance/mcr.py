@@ -1,22 +1,19 @@
-"""Model class reliance: the range of reliance among models that fit about as well."""
+"""Model class reliance by the source's method, which may leave a duality gap."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from stabkit._data.arguments import as_number
-from stabkit._data.groups import Group, read_group, read_groups
+from stabkit._data.columns import Group, read_group, read_groups
 from stabkit._data.labels import Data
 from stabkit._numerics.diagnostics import each_warning_once
-from stabkit.reliance.classes.base import ModelClass, as_model_class
-from stabkit.reliance.classes.moments import population_moments
-from stabkit.reliance.ends import Search
-from stabkit.reliance.pairing import MAX_PAIRS, Pairing
-from stabkit.reliance.reference import WhenAsked
-from stabkit.reliance.results import ClassReliance
-from stabkit.reliance.scoring import Predictor
-from stabkit.reliance.setting import Setting, read_limit
+from stabkit.reliance._engine.moments import population_moments
+from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairing
+from stabkit.reliance._engine.scoring import Predictor
+from stabkit.reliance.classes import ModelClass, as_model_class
+from stabkit.reliance.rashomon import RashomonSet, find_range
+from stabkit.reliance.results import ClassReliance, RelianceTable
 from stabkit.reliance.switching import Switch
-from stabkit.reliance.table import RelianceTable
 
 
 @each_warning_once()
@@ -95,10 +92,10 @@ def model_class_reliance(
     >>> round(result.lower.value), round(result.upper.value)
     (1, 7)
     """
-    limit = read_limit(reference, epsilon=epsilon, max_loss=max_loss)
-    setting = Setting(model_class, X, y, limit, reference, max_pairs)
-    switch = setting.switch(read_group(group, setting.sample.columns))
-    return setting.search().reliance(switch)
+    limit = {"epsilon": epsilon, "max_loss": max_loss}
+    good = RashomonSet(model_class, X, y, limit, reference, max_pairs, copy=False)
+    (switch,) = good._switches([read_group(group, good._sample.columns)])
+    return find_range(good._losses, good.max_loss, switch)
 
 
 @each_warning_once()
@@ -139,18 +136,10 @@ def reliance_table(
     >>> list(table), table["both"].group
     (['one', 'both'], (0, 1))
     """
-    limit = read_limit(reference, epsilon=epsilon, max_loss=max_loss)
-    setting = Setting(model_class, X, y, limit, reference, max_pairs)
-    switches = setting.switches(read_groups(groups, setting.sample.columns))
-    search = setting.search()
-    results, of_best = search.ranges(switches)
-    own = setting.reference and WhenAsked(setting.reference, list(switches.values()))
-    return RelianceTable(
-        results,
-        search.max_loss,
-        search.losses.least_loss,
-        _reference=own or of_best.copy,
-    )
+    limit = {"epsilon": epsilon, "max_loss": max_loss}
+    good = RashomonSet(model_class, X, y, limit, reference, max_pairs, copy=False)
+    groups = read_groups(groups, good._sample.columns)
+    return good._table(groups, good._switches(groups.values()), close_gaps=False)
 
 
 @each_warning_once()
@@ -186,7 +175,7 @@ def population_class_reliance(
     (0.9922, 7.3334)
     """
     epsilon = as_number(epsilon, "epsilon", at_least=0)
-    losses = as_model_class(model_class).losses_from_moments(population_moments(cov))
+    losses = as_model_class(model_class).population_losses(population_moments(cov))
     group = read_group(group, losses.columns)
     switch = Switch(group, losses.columns.named(group), Pairing(None))
-    return Search(losses, losses.least_loss + epsilon).reliance(switch)
+    return find_range(losses, losses.least_loss + epsilon, switch)

@@ -1,28 +1,32 @@
-"""Model reliance: how much worse one model does when a group of columns is switched."""
+"""Model reliance: how much a switch adds to one model's loss (chapter 9)."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from stabkit._data.arguments import Seed, as_count, as_generator
-from stabkit._data.columns import Columns
-from stabkit._data.groups import Group, read_group
-from stabkit._data.labels import Data, Names
+from stabkit._data.columns import Columns, Group, read_group
+from stabkit._data.labels import Data, Names, Summary
 from stabkit._data.raw import MissingValueError, RawTable, read_raw
-from stabkit._data.rows import read_rows
-from stabkit._data.sample import read_target
-from stabkit._data.summary import Summary
+from stabkit._data.sample import read_rows, read_target
+from stabkit._data.table import Table, as_table
 from stabkit._numerics.diagnostics import each_warning_once, warn
-from stabkit._numerics.linalg import Array
-from stabkit.reliance.pairing import MAX_PAIRS
-from stabkit.reliance.row_loss import Loss
-from stabkit.reliance.scoring import Predictor, Scorer
-from stabkit.reliance.switched_loss import loss_and_cost
-from stabkit.reliance.switching import Switch, read_pairing
+from stabkit._numerics.linalg import BLOCK_ENTRIES, BLOCK_ROWS, Array, Mask
+from stabkit.kernels import as_kernel
+from stabkit.models import KernelModel, LinearModel
+from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairs, read_pairing
+from stabkit.reliance._engine.rbf import cost_without_pairs
+from stabkit.reliance._engine.scoring import Loss, Predictor, Scorer
+from stabkit.reliance.switching import Switch, cost_by_pairs, linear_cost
 
 # Errors in the tenth digit of y's spread, or in the last of its size, count as zero.
 ZERO_BESIDE_VARIANCE, ZERO_BESIDE_SQUARE = 1e-20, 1e-30
+ESTIMATE = "Pass permutations=20 for an estimate"
+
+# A number of random permutations, and their source; or None for all pairs.
+Estimate: TypeAlias = tuple[int, np.random.Generator] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -135,7 +139,11 @@ def model_reliance(
     estimate = None
     if permutations is not None:
         estimate = as_count(permutations, "permutations"), as_generator(rng)
-    X = X if scorer.own else _for_model(X, allow_missing)
+    try:
+        X = X if scorer.own else X.for_model(allow_missing)
+    except MissingValueError as error:
+        advice = "If model handles them, pass allow_missing=True."
+        raise ValueError(f"{error} {advice}") from None
     if rows.count < rows.n:
         X, target = X.take(rows.kept), target[rows.kept]
 
@@ -145,6 +153,62 @@ def model_reliance(
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = float(np.divide(e_orig + cost, e_orig))
     return ModelReliance(switch.names, e_orig, e_orig + cost, ratio)
+
+
+def loss_and_cost(
+    scorer: Scorer, X: RawTable, y: Array, switch: Switch, estimate: Estimate
+) -> tuple[float, float]:
+    """e_orig and e_switch - e_orig. Others' models need X from `for_model`."""
+    f, pairing = scorer.own, switch.pairing
+
+    def pairs(size: int, among: Mask | None = None) -> Pairs:
+        if estimate is None:
+            return pairing.pairs(size, ESTIMATE, among)
+        return pairing.random_pairs(size, *estimate)
+
+    if f is None:
+        blocks = pairs(max(BLOCK_ROWS, BLOCK_ENTRIES // X.d))
+        L, L_ii = scorer.pair_losses(X, y, switch)
+        e_orig = float(np.average(L_ii, weights=pairing.weights))
+        return e_orig, cost_by_pairs(L, L_ii, blocks)
+
+    table = as_table(X, f._columns)
+    predictions = f.predict_table(table)
+    L_ii = scorer.loss(y, predictions)
+    e_orig = float(np.average(L_ii, weights=pairing.weights))
+
+    def by_pairs(among: Mask | None = None) -> float:
+        blocks, rows = pairs(f.block_rows, among), switch.rows(table)
+        return cost_by_pairs(
+            lambda i, j: scorer.loss(y[i], f.predict_array(rows(i, j))), L_ii, blocks
+        )
+
+    if estimate or not scorer.squared:
+        return e_orig, by_pairs()
+    if isinstance(f, LinearModel):
+        return e_orig, _linear(np.asarray(f.coef), table, y - predictions, switch)
+    if isinstance(f, KernelModel):
+        k, a = as_kernel(f.kernel), np.asarray(f.coef)
+        if k.linear:
+            return e_orig, _linear(a @ f.dictionary, table, y - predictions, switch)
+        if k.factorises and not switch.conditional:
+            shortcut = partial(cost_without_pairs, f, table, y, L_ii, switch.group)
+            return e_orig, float(pairing.cost_by_strata(shortcut, by_pairs))
+    return e_orig, by_pairs()
+
+
+def _linear(w: Array, X: Table, residuals: Array, switch: Switch) -> float:
+    """The cost to the linear model with weights w, in O(n)."""
+    inside = X.inside(switch.group)
+    if switch.conditional:
+        u = switch.residuals(X) @ w[inside]
+    else:
+        # Measuring from the first row keeps the digits of timestamps.
+        first, blocks = X.take(slice(1)), X.blocks(1 + BLOCK_ENTRIES // len(w))
+        X1 = (rows[:, inside] - first[:, inside] for _, rows in blocks)
+        u = np.concatenate([rows @ w[inside] for rows in X1])
+    v = u + residuals
+    return float(linear_cost(*switch.pairing.centred(np.column_stack([u, v])).T))
 
 
 def _check_divisor(e_orig: float, y: Array, squared: bool) -> None:
@@ -159,11 +223,3 @@ def _check_divisor(e_orig: float, y: Array, squared: bool) -> None:
             f"model interpolates these rows (e_orig is {e_orig:.3g}), so the ratio "
             "means nothing. Measure reliance on rows that it was not fitted to."
         )
-
-
-def _for_model(rows: RawTable, allow_missing: bool) -> RawTable:
-    try:
-        return rows.for_model(allow_missing)
-    except MissingValueError as error:
-        advice = "If model handles them, pass allow_missing=True."
-        raise ValueError(f"{error} {advice}") from None

@@ -1,121 +1,120 @@
-"""The ranges of coefficients and of predictions over the good models."""
+"""The range of a coefficient or a prediction over the good models (chapter 20).
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+The good models obey e_orig <= max_loss and z'z <= r. So for any m >= 0 they lie in the
+ellipsoid e_orig + m z'z <= max_loss + m r, over which a linear function's range has a
+formula. The problem is convex, so the best m gives the exact range.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from stabkit._data.labels import Labelled, as_frame, labelled
+from stabkit._data.labels import labelled
 from stabkit._data.table import Table
-from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import CACHED_ENTRIES, slices
-from stabkit._numerics.progress import with_progress
-from stabkit.reliance.ends import Search
-from stabkit.reliance.search.extremes import LinearFunctions, extremes
-from stabkit.reliance.text import as_html, as_text
+from stabkit._numerics.diagnostics import warn, with_progress
+from stabkit._numerics.linalg import Array, slices
+from stabkit.reliance.classes import ClassLosses
+from stabkit.reliance.quadratics import LinearFunctions, SumOfSquares
+from stabkit.reliance.results import Ranges
 
-# However long its rows, a block has enough of them for a fast matrix product.
-FEWEST_ROWS = 64
-# A longer table is shown by its first rows.
-SHOWN = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Ranges:
-    """The range of each coefficient or prediction over the good models (chapter 20).
-
-    Each end is attained by some good model, but not all by the same one.
-
-    Attributes
-    ----------
-    lower : array or Series
-        The least value of each, labelled if the columns or the rows were.
-    upper : array or Series
-        The greatest value of each.
-    """
-
-    lower: Labelled
-    upper: Labelled
-    _quantity: str = field(repr=False)
-    _labels: Any = field(repr=False)
-
-    def to_frame(self) -> Any:
-        """A pandas DataFrame, with the columns ``lower`` and ``upper``."""
-        return as_frame({"lower": self.lower, "upper": self.upper}, self._labels)
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw each range, on `ax` or on new axes, and return the axes.
-
-        More than 40 ranges are sorted, and drawn without their labels. This needs the
-        ``notebook`` extra.
-        """
-        from stabkit.notebook.intervals import plot_ranges
-
-        ends = np.asarray(self.lower), np.asarray(self.upper)
-        return plot_ranges(self._names(), *ends, self._quantity, ax)
-
-    def _names(self) -> list[str]:
-        labels = range(len(self.lower)) if self._labels is None else self._labels
-        return list(map(str, labels))
-
-    def _shown(self) -> tuple[str, list[list[str]]]:
-        rows = list(zip(self._names(), self.lower, self.upper, strict=True))
-        caption = f"The range of each {self._quantity} over the good models"
-        if len(rows) > SHOWN:
-            caption += f" (the first {SHOWN} of {len(rows):,})"
-        cells = [[name, f"{a:.4g}", f"{b:.4g}"] for name, a, b in rows[:SHOWN]]
-        return caption, [[self._quantity, "lower", "upper"], *cells]
-
-    def __repr__(self) -> str:
-        return as_text(*self._shown())
-
-    def _repr_html_(self) -> str:
-        return as_html(*self._shown())
+# The best m is sought between the natural one times these. Outside, one limit rules.
+SMALLEST_MIX, LARGEST_MIX = 1e-28, 1e24
+# m itself must be a positive float.
+LOGS_OF_FLOATS = -740, 690
+# Halving the range of log m so often finds m to ten digits.
+BISECTIONS = 40
+# A block has this many entries, which stay in the cache, or this many rows if more.
+CACHED_ENTRIES, FEWEST_ROWS = 2**16, 64
 
 
-def of_coefficients(search: Search) -> Ranges:
+def extremes(
+    f: LinearFunctions,
+    e_orig: SumOfSquares,
+    r: float | None,
+    best: Array,
+    max_loss: float,
+) -> tuple[Array, Array]:
+    """The least and the greatest value of each function."""
+    spare = max(max_loss - e_orig(best), 0.0)
+    if r:
+        both = f._replace(a=-f.a, A=-f.A), f
+        below, above = (_greatest(g, e_orig, r, best, spare) for g in both)
+        return -below, above
+    # With no norm limit, e_orig grows by z'z. With a limit of 0, z cannot move.
+    reach = np.sqrt(spare * (f.shift**2 + (r is None) * (f.A**2).sum(axis=1)))
+    if r is None:
+        reach = np.where(f.unseen, np.inf, reach)
+    return f.a + f.A @ best - reach, f.a + f.A @ best + reach
+
+
+def _greatest(
+    f: LinearFunctions, e_orig: SumOfSquares, r: float, best: Array, spare: float
+) -> Array:
+    A, s, t = f.A, e_orig.scales, e_orig.targets
+    room = max(r - float(best @ best), 0.0)
+    loss = e_orig(best)
+    ends = np.log([SMALLEST_MIX * loss, LARGEST_MIX * (loss + spare)]) - np.log(r)
+    ends[1] = max(ends[1], np.log(LARGEST_MIX * s.max() ** 2 or 1.0))
+    low, high = (np.full(len(A), end) for end in ends.clip(*LOGS_OF_FLOATS))
+    for _ in range(BISECTIONS):
+        m = np.exp(middle := (low + high) / 2)
+        curvatures = s**2 + m[:, None]
+        centre, way = s * t / curvatures, A / curvatures
+        # The ellipsoid's squared radius, measured from `best` so that nothing cancels.
+        radius = spare + m * room + _dot(curvatures, (centre - best) ** 2)
+        width = _dot(A, way) + f.shift**2 + f.unseen**2 / m
+        step = np.sqrt(radius / np.where(width > 0, width, 1.0))
+        z = centre + step[:, None] * way
+        # If the ellipsoid's furthest point breaks the norm limit, m is too small.
+        too_small = _dot(z, z) + (step * f.unseen / m) ** 2 > r
+        low, high = np.where(too_small, middle, low), np.where(too_small, high, middle)
+    return np.asarray(f.a + _dot(A, centre) + np.sqrt(radius * width))
+
+
+def _dot(A: Array, B: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", A, B))
+
+
+def of_coefficients(losses: ClassLosses, max_loss: float) -> Ranges:
     """A category's 0/1 columns sum to 1, so only their differences have a range."""
-    columns = search.losses.columns
+    columns = losses.columns
     firsts = np.searchsorted(columns.owners, columns.owners)
     in_category = np.isin(columns.owners, list(columns.levels))
     shown = np.flatnonzero(~in_category | (np.arange(columns.width) > firsts))
 
-    def contrasts(j: Any) -> LinearFunctions:
+    def contrasts(block: slice) -> LinearFunctions:
+        j = shown[block]
         A = np.zeros((len(j), columns.width))
         A[range(len(j)), firsts[j]] = -1
         A[range(len(j)), j] = 1
-        return search.losses.coefficients(A)
+        return losses.coefficients(A)
 
-    blocks = [shown[block] for block in slices(len(shown), _block_rows(search))]
     labels = columns.labels and tuple(columns.labels[j] for j in shown)
-    return _ranges(search, map(contrasts, blocks), len(blocks), "coefficient", labels)
+    return _ranges(losses, max_loss, contrasts, len(shown), "coefficient", labels)
 
 
-def of_predictions(search: Search, X: Table) -> Ranges:
-    size = _block_rows(search)
-    blocks = (search.losses.predictions(rows) for _, rows in X.blocks(size))
-    return _ranges(search, blocks, -(-len(X) // size), "prediction", X.index)
+def of_predictions(losses: ClassLosses, max_loss: float, X: Table) -> Ranges:
+    def predictions(block: slice) -> LinearFunctions:
+        return losses.predictions(X.take(block))
 
-
-def _block_rows(search: Search) -> int:
-    width = max(search.losses.columns.width, len(search.losses.best))
-    return max(FEWEST_ROWS, CACHED_ENTRIES // width)
+    return _ranges(losses, max_loss, predictions, len(X), "prediction", X.index)
 
 
 def _ranges(
-    search: Search,
-    blocks: Iterable[LinearFunctions],
+    losses: ClassLosses,
+    max_loss: float,
+    functions: Callable[[slice], LinearFunctions],
     count: int,
     quantity: str,
     labels: Any,
 ) -> Ranges:
-    losses = search.losses
-    ends = [
-        extremes(f, losses.e_orig, losses.r, losses.best, search.max_loss)
-        for f in with_progress(blocks, count, f"blocks of {quantity}s")
-    ]
-    lower, upper = np.hstack([np.zeros((2, 0)), *ends])
+    width = max(losses.columns.width, len(losses.best))
+    blocks = list(slices(count, max(FEWEST_ROWS, CACHED_ENTRIES // width)))
+    lower, upper = ends = np.empty((2, count))
+    for i in with_progress(blocks, len(blocks), f"blocks of {quantity}s"):
+        f = functions(i)
+        ends[:, i] = extremes(f, losses.e_orig, losses.r, losses.best, max_loss)
     if infinite := np.isinf(upper).sum():
         warn(
             f"The range is infinite for {infinite:,} of the {len(upper):,} "

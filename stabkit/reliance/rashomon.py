@@ -1,22 +1,45 @@
-"""The Rashomon set, and the questions that can be put to it."""
+"""The Rashomon set, and the questions that can be put to it (chapter 10)."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
-from stabkit._data.arguments import Seed, as_count
-from stabkit._data.groups import Group, read_group, read_groups
+import numpy as np
+
+from stabkit._data.arguments import Seed, as_count, as_number, as_size_limit
+from stabkit._data.columns import Group, read_group, read_groups
 from stabkit._data.labels import Data
+from stabkit._data.sample import read_sample
 from stabkit._data.table import read_table
-from stabkit._numerics.diagnostics import each_warning_once
+from stabkit._numerics.diagnostics import each_warning_once, with_progress
+from stabkit._numerics.linalg import Array, Positions
 from stabkit.models import Model
-from stabkit.reliance.classes.base import ModelClass
-from stabkit.reliance.pairing import MAX_PAIRS
-from stabkit.reliance.ranges import Ranges, of_coefficients, of_predictions
-from stabkit.reliance.resampling import read_bootstrap
-from stabkit.reliance.results import ClassReliance, Comparison
-from stabkit.reliance.scoring import Predictor
-from stabkit.reliance.setting import Setting, read_limit
-from stabkit.reliance.table import Extras, RelianceTable
+from stabkit.reliance._engine.collinear import warn_of_collinear
+from stabkit.reliance._engine.pairs import MAX_PAIRS, read_pairing
+from stabkit.reliance._engine.reference import Reference
+from stabkit.reliance._engine.scoring import Predictor
+from stabkit.reliance.bootstrap import Bootstrap
+from stabkit.reliance.classes import ClassLosses, ModelClass, as_model_class
+from stabkit.reliance.gap import close_gap
+from stabkit.reliance.quadratics import LOWER, UPPER, Collinear, GroupLosses, Problem
+from stabkit.reliance.ranges import of_coefficients, of_predictions
+from stabkit.reliance.results import (
+    ClassReliance,
+    Comparison,
+    End,
+    Ranges,
+    RelianceTable,
+)
+from stabkit.reliance.search import as_end, search
+from stabkit.reliance.switching import Switch
+
+LIMITS = {
+    "epsilon": "the loss allowed above the reference's",
+    "tolerance": "that allowance as a share of the reference's loss",
+    "max_loss": "the loss limit itself",
+}
 
 
 def rashomon_set(
@@ -86,13 +109,10 @@ def rashomon_set(
     >>> good.coefficients().lower.round(1)
     array([1.8, 0.7])
     """
-    limit = read_limit(
-        reference, epsilon=epsilon, tolerance=tolerance, max_loss=max_loss
-    )
-    setting = Setting(
-        model_class, X, y, limit, reference, max_pairs, sample_weight, lasting=True
-    )
-    return RashomonSet(setting)
+    limit = {"epsilon": epsilon, "tolerance": tolerance, "max_loss": max_loss}
+    good = RashomonSet(model_class, X, y, limit, reference, max_pairs, sample_weight)
+    good._losses.check_not_empty(good.max_loss)
+    return good
 
 
 class RashomonSet:
@@ -108,12 +128,55 @@ class RashomonSet:
         A model that attains it.
     """
 
-    def __init__(self, _setting: Setting) -> None:
-        self._setting, self._search = _setting, _setting.search(close_gaps=True)
-        self._columns = _setting.sample.columns
-        self.max_loss: float = self._search.max_loss
-        self.least_loss: float = _setting.losses.least_loss
-        self.best_model: Model = _setting.losses.best_model()
+    def __init__(
+        self,
+        model_class: ModelClass,
+        X: Data,
+        y: Data,
+        limit: Mapping[str, float | None],
+        reference: Predictor,
+        max_pairs: float,
+        sample_weight: Data = None,
+        copy: bool = True,
+    ) -> None:
+        # This only reads its input, so that a faulty group is refused before any work.
+        self._limit = _read_limit(limit, reference)
+        self._class, self._reference = as_model_class(model_class), None
+        self._max_pairs = as_size_limit(max_pairs, "max_pairs")
+        # Strata and clusters have a label for each of `_rows`, even those of weight 0.
+        if reference is None:
+            given = read_sample(X, y, sample_weight, min_rows=2)
+            self._rows, sample = given.rows, given.kept(copy=copy)
+        else:
+            self._reference = Reference(reference, X, y, sample_weight, copy)
+            self._rows, sample = self._reference.rows, self._reference.sample
+        trained_on = model_class._trained_on
+        self._sample = sample.with_levels(trained_on) if trained_on else sample
+        units = self._reference.units if self._reference else 1.0
+        self._epsilon = units * self._limit.get("epsilon", 0.0)
+
+    @cached_property
+    def _losses(self) -> ClassLosses:
+        return self._class.losses(self._sample)
+
+    @property
+    def least_loss(self) -> float:
+        return self._losses.least_loss
+
+    @cached_property
+    def best_model(self) -> Model:
+        return self._losses.best_model()
+
+    @cached_property
+    def max_loss(self) -> float:
+        if not self._reference:
+            return self._limit.get("max_loss", self._allowed_above(self.least_loss))
+        self._reference.warn_if_poor(self.least_loss)
+        return self._allowed_above(self._reference.loss)
+
+    def _allowed_above(self, loss: float) -> float:
+        """Definition 10.1: the loss limit, given the reference's loss."""
+        return (1 + self._limit.get("tolerance", 0.0)) * loss + self._epsilon
 
     def __repr__(self) -> str:
         return (
@@ -154,8 +217,9 @@ class RashomonSet:
         >>> round(good.reliance(0, conditional=True).upper.value, 2)
         7.58
         """
-        group = read_group(group, self._columns)
-        return self._search.reliance(self._setting.switch(group, within, conditional))
+        group = read_group(group, self._sample.columns)
+        (switch,) = self._switches([group], within, conditional)
+        return find_range(self._losses, self.max_loss, switch, close_gaps=True)
 
     @each_warning_once()
     def compare(
@@ -177,9 +241,23 @@ class RashomonSet:
         >>> round(good.compare(0, 1).lower.value, 2)
         2.81
         """
-        a, b = read_group(a, self._columns, "a"), read_group(b, self._columns, "b")
-        switches = self._setting.switches({"a": a, "b": b}, within, conditional)
-        return self._search.compare(*switches.values())
+        columns = self._sample.columns
+        groups = [read_group(a, columns, "a"), read_group(b, columns, "b")]
+        a, b = self._switches(groups, within, conditional)
+        difference = self._losses.for_group(a, b)
+        warn_of_collinear(difference.collinear, columns, end="the range")
+        # MR_a - MR_b is (cost_a - cost_b) / e_orig: a reliance, less its 1.
+        lower, upper = (
+            replace(
+                end,
+                value=end.value - 1,
+                bound=end.bound - 1,
+                e_switch=end.e_switch - end.e_orig,
+                steps=(),
+            )
+            for end in _ends(self._losses, difference, self.max_loss, close_gaps=True)
+        )
+        return Comparison(a.names, b.names, lower, upper, self.max_loss)
 
     def coefficients(self) -> Ranges:
         r"""The range of each coefficient over the good models (chapter 20).
@@ -199,7 +277,7 @@ class RashomonSet:
         >>> good.coefficients().lower.round(2)
         array([0.88, 0.46])
         """
-        return of_coefficients(self._search)
+        return of_coefficients(self._losses, self.max_loss)
 
     def predictions(self, X_new: Data) -> Ranges:
         r"""The range of the good models' predictions at each new row (chapter 20).
@@ -219,8 +297,8 @@ class RashomonSet:
         >>> good.predictions([[5, 0]]).upper.round(2)
         array([6.5])
         """
-        X = read_table(X_new, "X_new", self.best_model.input_columns)
-        return of_predictions(self._search, X)
+        X = read_table(X_new, "X_new", self.best_model._columns)
+        return of_predictions(self._losses, self.max_loss, X)
 
     @each_warning_once()
     def table(
@@ -275,20 +353,114 @@ class RashomonSet:
         >>> good.table().to_frame().round(2).loc[1].to_dict()
         {'reference': 3.95, 'lower': 2.24, 'upper': 5.63}
         """
-        setting, bootstrap, intervals = self._setting, None, None
-        groups = read_groups(groups, self._columns)
-        switches = setting.switches(groups, within, conditional)
+        groups, bootstrap = read_groups(groups, self._sample.columns), None
+        switches = self._switches(groups.values(), within, conditional)
         if as_count(resamples, "resamples", at_least=0):
-            options = resamples, level, clusters, rng, progress
-            bootstrap = read_bootstrap(setting.rows, *options)
+            bootstrap = Bootstrap(self._rows, resamples, level, clusters, rng)
         elif clusters is not None:
             raise ValueError("clusters has no effect alone. Pass resamples=200 too.")
 
-        results, reference = self._search.ranges(switches)
-        if setting.reference:
-            reference = setting.reference.reliances(list(switches.values()))
+        table, intervals = self._table(groups, switches, close_gaps=True), {}
+        reference = table._reference
         if bootstrap:
-            bounds = bootstrap.bounds(setting, self._search, list(switches.values()))
-            intervals = bootstrap.interval(bounds)
-        extras = Extras(reference, intervals, level)
-        return RelianceTable(results, self.max_loss, self.least_loss, _extras=extras)
+            guesses = {
+                (k, sign): end._multipliers
+                for k, result in enumerate(table.values())
+                for sign, end in ((LOWER, result.lower), (UPPER, result.upper))
+            }
+            bounds = bootstrap.bounds(self._resampled, switches, guesses, progress)
+            ends = np.column_stack(bootstrap.interval(bounds))
+            intervals = {f"{100 * level:g}% interval": ends}
+        return replace(
+            table,
+            _measure_reference=reference.copy,
+            _shows_reference=True,
+            _intervals=intervals,
+        )
+
+    def _switches(
+        self,
+        groups: Iterable[list[int]],
+        within: Data = None,
+        conditional: bool = False,
+    ) -> list[Switch]:
+        pairing = read_pairing(self._rows, within, conditional, self._max_pairs)
+        if within is None:
+            self._class.check_size(self._sample.n, self._max_pairs)
+        named = self._sample.columns.named
+        return [Switch(group, named(group), pairing, conditional) for group in groups]
+
+    def _table(
+        self, labels: Iterable[Hashable], switches: list[Switch], close_gaps: bool
+    ) -> RelianceTable:
+        found, of_best = find_ranges(self._losses, self.max_loss, switches, close_gaps)
+        measure: Callable[[], list[float]] = of_best.copy
+        if self._reference:
+            measure = partial(self._reference.reliances, switches)
+        results = dict(zip(labels, found, strict=True))
+        return RelianceTable(results, self.max_loss, self.least_loss, measure)
+
+    def _resampled(self, rows: Positions, weights: Array) -> tuple[ClassLosses, float]:
+        """The class's losses and the loss limit, on these rows with these weights."""
+        sample = self._sample.reweighted(rows, weights)
+        losses = self._class.resampled_losses(sample, self._losses)
+        loss = losses.least_loss
+        if self._reference:
+            loss = float(np.average(self._reference.errors[rows] ** 2, weights=weights))
+        elif "max_loss" in self._limit:
+            loss += max(self.max_loss - self.least_loss, 0.0)
+        return losses, self._allowed_above(loss)
+
+
+def find_ranges(
+    losses: ClassLosses, max_loss: float, switches: list[Switch], close_gaps: bool
+) -> tuple[list[ClassReliance], list[float]]:
+    """The range of reliance on each group, and the best model's own reliances.
+
+    Without `close_gaps` this is the source's method, and keeps the source's bounds.
+    """
+    losses.check_not_empty(max_loss)
+    least, best = losses.least_loss, losses.best_model()
+    results, of_best, collinear = [], [], Collinear()
+    for switch in with_progress(switches, len(switches), "groups"):
+        group = losses.for_group(switch)
+        lower, upper = _ends(losses, group, max_loss, close_gaps)
+        lower = replace(lower, bound=max(lower.bound, switch.pairing.least_reliance))
+        results.append(ClassReliance(switch.names, lower, upper, max_loss, least, best))
+        of_best.append(1 + group.cost_of_best / least)
+        collinear |= group.collinear
+    warn_of_collinear(collinear, losses.columns)
+    return results, of_best
+
+
+def find_range(
+    losses: ClassLosses, max_loss: float, switch: Switch, close_gaps: bool = False
+) -> ClassReliance:
+    return find_ranges(losses, max_loss, [switch], close_gaps)[0][0]
+
+
+def _ends(
+    losses: ClassLosses, group: GroupLosses, max_loss: float, close_gaps: bool
+) -> Iterator[End]:
+    for sign in LOWER, UPPER:
+        problem = Problem(group, max_loss, sign)
+        solution = search(problem)
+        if close_gaps:
+            solution = close_gap(problem, solution)
+        losses.warn_if_doubtful(group, solution.witness.z)
+        yield as_end(problem, solution, close_gaps)
+
+
+def _read_limit(
+    options: Mapping[str, float | None], reference: Predictor
+) -> dict[str, float]:
+    """The one of these options that was given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if len(given) != 1:
+        *first, last = (f"{name}, {LIMITS[name]}" for name in options)
+        raise ValueError(f"Pass exactly one of {'; '.join(first)}; and {last}.")
+    ((name, value),) = given.items()
+    if name == "max_loss" and reference is not None:
+        raise ValueError("reference has no effect with max_loss. Pass epsilon instead.")
+    least = -math.inf if name == "max_loss" else 0
+    return {name: as_number(value, name, at_least=least)}

@@ -1,14 +1,23 @@
-"""What a search for model class reliance returns."""
+"""What the questions about a Rashomon set return, and how each result is shown."""
 
+import html
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from stabkit._data.labels import Names
-from stabkit._data.summary import Summary
+import numpy as np
+
+from stabkit._data.labels import Labelled, Names, Summary, as_frame
+from stabkit._numerics.linalg import Array
 from stabkit.models import Model
 
 # The search closes to ten digits or so. A miss in the sixth is a duality gap.
 GAP_SHARE = 1e-6
+# A longer table is shown by its first rows.
+SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -86,31 +95,9 @@ class End(Summary):
     solves: int = field(repr=False)
     # Whether `rashomon_set` has tried to close any gap.
     _refined: bool = field(default=False, repr=False, kw_only=True)
+    # The best step's g and m, from which a resample's search can start.
+    _multipliers: Any = field(default=None, repr=False, kw_only=True)
     _digits = 7
-
-
-def has_gap(end: End) -> bool:
-    """Whether value and bound differ by more than rounding."""
-    return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE, abs_tol=GAP_SHARE)
-
-
-def advice_on_gaps(ends: list[End]) -> str:
-    """What to do about a gap among these ends, if any is finite."""
-    gaps = [end for end in ends if has_gap(end) and math.isfinite(end.bound)]
-    if not gaps or gaps[0]._refined:
-        return ""
-    return "rashomon_set closes the gap to a bound."
-
-
-def describe(end: End, digits: int = 4) -> str:
-    """The value; and the bound too if it differs, with the digits that show how."""
-    if math.isinf(end.bound):
-        return str(end.bound)
-    if not has_gap(end):
-        return f"{end.value:.{digits}g}"
-    while f"{end.value:.{digits}g}" == f"{end.bound:.{digits}g}":
-        digits += 1
-    return f"{end.value:.{digits}g} (bound {end.bound:.{digits}g})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,3 +166,194 @@ class Comparison:
             f"Comparison(a={list(self.a)}, b={list(self.b)}, "
             f"lower={describe(self.lower, 5)}, upper={describe(self.upper, 5)})"
         )
+
+
+class Tabular(ABC):
+    """A result that is shown as a small table, in plain text or in HTML."""
+
+    @abstractmethod
+    def _shown(self) -> tuple[str, list[list[str]], str]:
+        """A caption, rows whose first row and column are headings, and any note."""
+
+    def __repr__(self) -> str:
+        caption, rows, note = self._shown()
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = [
+            "  ".join([label.ljust(first), *map(str.rjust, cells, widths)])
+            for label, *cells in rows
+        ]
+        return "\n".join(filter(None, [caption, *lines, note]))
+
+    def _repr_html_(self) -> str:
+        caption, (headings, *rows), note = self._shown()
+        head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
+        body = "".join(
+            # MathJax pairs dollar signs only within one run of text.
+            f'<tr><th scope="row">{html.escape(label).replace("$", "<span>$</span>")}'
+            f"</th><td>{'</td><td>'.join(cells)}</td></tr>"
+            for label, *cells in rows
+        )
+        return (
+            '<table class="dataframe tex2jax_ignore mathjax_ignore">'
+            f"<caption>{'. '.join(filter(None, [caption, note]))}</caption>"
+            f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
+    """A mapping from each label to its `ClassReliance`, shown as a table (chapter 15).
+
+    Attributes
+    ----------
+    max_loss : float
+        The set holds the models whose e_orig is at most this, for every group.
+    least_loss : float
+        The least e_orig in the class.
+    """
+
+    _results: dict[Hashable, ClassReliance]
+    max_loss: float
+    least_loss: float
+    # Finds the reference's reliance on each group. That can be slow, so
+    # `reliance_table` leaves it until `to_frame`, and does not show it.
+    _measure_reference: Callable[[], list[float]]
+    _shows_reference: bool = False
+    # The bootstrap intervals, a row for each group, under their column's heading.
+    _intervals: dict[str, Array] = field(default_factory=dict)
+
+    def __getitem__(self, label: Hashable) -> ClassReliance:
+        return self._results[label]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @cached_property
+    def _reference(self) -> list[float]:
+        return self._measure_reference()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy takes the reference's reliances, and neither the model nor the rows.
+        return vars(self) | {"_measure_reference": self._reference.copy}
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame, with a row for each group.
+
+        ``reference`` is the reference model's own reliance, and by default the best
+        model's. ``lower`` and ``upper`` are the bounds on the range. With resamples,
+        ``ci_lower`` and ``ci_upper`` are the ends of the bootstrap interval.
+        """
+        columns: dict[str, Any] = {
+            "reference": self._reference,
+            "lower": [result.lower.bound for result in self.values()],
+            "upper": [result.upper.bound for result in self.values()],
+        }
+        for ends in self._intervals.values():
+            columns["ci_lower"], columns["ci_upper"] = ends.T
+        return as_frame(columns, tuple(self), "group")
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each range as an interval, on `ax` or on new axes, and return the axes.
+
+        A dotted line runs on to a bound that no witness attains, and ends in an arrow
+        if the bound is infinite. A table from `rashomon_set` also marks the reference
+        model, and any bootstrap intervals. This needs the ``notebook`` extra.
+        """
+        from stabkit.notebook.plots import plot_reliances
+
+        ends = [end for each in self.values() for end in (each.lower, each.upper)]
+        values = np.reshape([end.value for end in ends], (-1, 2))
+        bounds = np.reshape([e.bound if has_gap(e) else np.nan for e in ends], (-1, 2))
+        labels = list(map(str, self))
+        reference = self._reference if self._shows_reference else []
+        return plot_reliances(labels, values, bounds, reference, self._intervals, ax)
+
+    def _shown(self) -> tuple[str, list[list[str]], str]:
+        lower = [result.lower for result in self.values()]
+        upper = [result.upper for result in self.values()]
+        columns = {"group": list(map(str, self))}
+        if self._shows_reference:
+            columns["reference"] = [f"{value:.4g}" for value in self._reference]
+        columns |= {"MCR-": [*map(describe, lower)], "MCR+": [*map(describe, upper)]}
+        for heading, ends in self._intervals.items():
+            columns[heading] = [f"{a:.4g} to {b:.4g}" for a, b in ends]
+        caption = (
+            f"Reliance of the models with loss at most {self.max_loss:.5g} "
+            f"(least loss {self.least_loss:.5g})"
+        )
+        rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
+        return caption, rows, advice_on_gaps(lower + upper)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranges(Tabular):
+    """The range of each coefficient or prediction over the good models (chapter 20).
+
+    Each end is attained by some good model, but not all by the same one.
+
+    Attributes
+    ----------
+    lower : array or Series
+        The least value of each, labelled if the columns or the rows were.
+    upper : array or Series
+        The greatest value of each.
+    """
+
+    lower: Labelled
+    upper: Labelled
+    _quantity: str
+    _labels: Any
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame, with the columns ``lower`` and ``upper``."""
+        return as_frame({"lower": self.lower, "upper": self.upper}, self._labels)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each range, on `ax` or on new axes, and return the axes.
+
+        More than 40 ranges are sorted, and drawn without their labels. This needs the
+        ``notebook`` extra.
+        """
+        from stabkit.notebook.plots import plot_ranges
+
+        ends = np.asarray(self.lower), np.asarray(self.upper)
+        return plot_ranges(self._names(), *ends, self._quantity, ax)
+
+    def _names(self) -> list[str]:
+        labels = range(len(self.lower)) if self._labels is None else self._labels
+        return list(map(str, labels))
+
+    def _shown(self) -> tuple[str, list[list[str]], str]:
+        rows = list(zip(self._names(), self.lower, self.upper, strict=True))
+        caption = f"The range of each {self._quantity} over the good models"
+        if len(rows) > SHOWN:
+            caption += f" (the first {SHOWN} of {len(rows):,})"
+        cells = [[name, f"{a:.4g}", f"{b:.4g}"] for name, a, b in rows[:SHOWN]]
+        return caption, [[self._quantity, "lower", "upper"], *cells], ""
+
+
+def has_gap(end: End) -> bool:
+    """Whether value and bound differ by more than rounding."""
+    return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE, abs_tol=GAP_SHARE)
+
+
+def advice_on_gaps(ends: list[End]) -> str:
+    """What to do about a gap among these ends, if any is finite."""
+    gaps = [end for end in ends if has_gap(end) and math.isfinite(end.bound)]
+    if not gaps or gaps[0]._refined:
+        return ""
+    return "rashomon_set closes the gap to a bound."
+
+
+def describe(end: End, digits: int = 4) -> str:
+    """The value; and the bound too if it differs, with the digits that show how."""
+    if math.isinf(end.bound):
+        return str(end.bound)
+    if not has_gap(end):
+        return f"{end.value:.{digits}g}"
+    while f"{end.value:.{digits}g}" == f"{end.bound:.{digits}g}":
+        digits += 1
+    return f"{end.value:.{digits}g} (bound {end.bound:.{digits}g})"

@@ -1,31 +1,45 @@
 """Switching: row i keeps its y, and borrows a group of columns from row j (chapter 9).
 
-The `pairing` says who borrows from whom. What is borrowed is the whole group, or in a
-conditional switch only U, the part of it that the other columns do not predict
-(chapter 19).
+The *cost* of a switch is e_switch - e_orig. What is borrowed is the whole group, or in
+a conditional switch only U, the part of it that the other columns do not predict
+(chapter 19). A `Pairing` lists who borrows from whom, with any weights and strata.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from stabkit._data.arguments import as_flag
-from stabkit._data.labels import Data, Names
-from stabkit._data.raw import RawTable
-from stabkit._data.rows import Rows
-from stabkit._data.table import Table, as_table
-from stabkit._numerics.least_squares import residual_map
-from stabkit._numerics.linalg import BLOCK_ROWS, Array, Mask, Positions, lengths
-from stabkit._numerics.progress import with_progress
-from stabkit._numerics.tolerances import NOT_ROUNDING
-from stabkit.kernels import Kernel
-from stabkit.reliance.pairing import Pairing
+from stabkit._data.labels import Names
+from stabkit._data.table import Table
+from stabkit._numerics.least_squares import LeastSquares
+from stabkit._numerics.linalg import (
+    NOT_ROUNDING,
+    ZERO_IN_ROWS,
+    Array,
+    Mask,
+    Positions,
+    lengths,
+)
+from stabkit.reliance._engine.pairs import Pairing, Pairs
 
 
-class FractionsError(ValueError):
-    """Lets a table do without the one number that this error concerns."""
+def cost_by_pairs(
+    L: Callable[[Positions, Positions], Array], L_ii: Array, pairs: Pairs
+) -> float:
+    """Definition 9.1: the weighted mean, over the pairs, of L(i, j) - L(i, i)."""
+    return math.fsum((weight * (L(i, j) - L_ii[i])).sum() for i, j, weight in pairs)
+
+
+def linear_cost(u: Array, v: Array) -> Any:
+    """Proposition 9.2: switching adds 2 Cov(u, v) to the loss of a linear model.
+
+    u = X1 w1 is the part of the prediction that is switched, and v = y - X2 w2. They
+    come centred and scaled, so that a sum of products is a covariance.
+    """
+    return 2 * u.T @ v
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,39 +51,19 @@ class Switch:
     pairing: Pairing
     conditional: bool = False
 
-    @property
-    def least_reliance(self) -> float:
-        """e_switch is a mean of squares, unless the weights are unequal."""
-        return 0.0 if self.pairing.weights is None else -math.inf
-
     def rows(self, table: Table) -> Callable[[Positions, Positions], Array]:
         """A function that gives rows i, with what they borrow from rows j."""
-        if not self.conditional:
-            return lambda i, j: table.mixed(i, j, self.group)
-        X, inside, U = table.values, table.inside(self.group), self.residuals(table)
+        X, inside = table.values, table.inside(self.group)
+        U = self.residuals(table) if self.conditional else None
 
         def switched(i: Positions, j: Positions) -> Array:
             rows = X[i]
+            if U is None:
+                return np.where(inside, X[j], rows)
             rows[:, inside] += U[j] - U[i]
             return rows
 
         return switched
-
-    def raw_rows(
-        self, X: RawTable, name: str
-    ) -> Callable[[Positions, Positions], Data]:
-        """The same for somebody else's model, which gets rows like the caller's own."""
-        if not self.conditional:
-            return lambda i, j: X.mixed(i, j, self.group)
-        if categories := [j for j in self.group if j in X.levels]:
-            raise FractionsError(
-                f"conditional=True would turn the category in {X.place(categories[0])} "
-                f"into fractions of its levels, which {name} cannot take. Use within, "
-                "or fit the model to 0/1 columns and pass those as the group."
-            )
-        table = as_table(X)
-        X1, U = table.values[:, table.inside(self.group)], self.residuals(table)
-        return lambda i, j: X.replaced(i, sorted(self.group), X1[i] + (U[j] - U[i]))
 
     def residuals(self, table: Table) -> Array:
         """U: the group, less its regression on the other columns and an intercept."""
@@ -82,49 +76,15 @@ class Switch:
 
     def residual_map(self, root: Array, inside: Mask, sizes: Array) -> Array:
         """T with U = (X - mean) T, from a root of X's covariance and its `sizes`."""
-        T, spread = residual_map(root, inside, sizes), lengths(root[:, inside])
-        if spread.any() and (lengths(root @ T) <= NOT_ROUNDING * spread).all():
+        T, X1 = np.zeros((len(inside), inside.sum())), root[:, inside]
+        T[inside] = np.eye(inside.sum())
+        if not inside.all():
+            sizes = np.where(sizes > 0, sizes, 1.0)[~inside]
+            T[~inside] = -LeastSquares(root[:, ~inside], sizes, ZERO_IN_ROWS).solve(X1)
+        if X1.any() and (lengths(root @ T) <= NOT_ROUNDING * lengths(X1)).all():
             raise ValueError(
                 f"The other columns predict {list(self.names)} exactly, so "
                 "conditional=True leaves no residual to switch. Put the columns that "
                 "repeat it in its group, or use more rows or fewer columns."
             )
         return T
-
-    def kernel_factors(
-        self, kernel: Kernel, table: Table, D: Array, *, borrowed: bool
-    ) -> Iterator[tuple[slice, Array]]:
-        """Blocks of A = k(X1, D1) if `borrowed`, and otherwise of C = k(X2, D2).
-
-        For a kernel that factorises, pair (i, j) has the features C[i] * A[j]
-        (Exercise 13.3).
-        """
-        side = table.inside(self.group) == borrowed
-        blocks, count = table.blocks(BLOCK_ROWS), math.ceil(len(table) / BLOCK_ROWS)
-        for i, X in with_progress(blocks, count, "blocks of rows"):
-            if side.any():
-                yield i, kernel.checked(X[:, side], D[:, side])
-            else:
-                yield i, np.ones((len(X), len(D)))
-
-
-def read_pairing(
-    rows: Rows, within: Data, conditional: bool, max_pairs: float
-) -> Pairing:
-    """The pairs of the rows that count, in the strata that `within` gives."""
-    strata = None
-    if as_flag(conditional, "conditional") and within is not None:
-        raise ValueError(
-            "Pass at most one of within and conditional. To condition on the strata "
-            "too, make them a category in X."
-        )
-    if within is not None:
-        strata, labels = rows.read_labels(within, "within")
-        if len(alone := np.flatnonzero(np.bincount(strata) < 2)):
-            raise ValueError(
-                f"The stratum {labels[alone[0]]!r} of within has one row"
-                f"{'' if rows.weights is None else ' of positive weight'}, which has "
-                f"no other to borrow from (strata like this: {len(alone):,} of "
-                f"{len(labels):,}). Pool small strata, or drop their rows."
-            )
-    return Pairing(rows.count, rows.shares, strata, max_pairs=max_pairs)

@@ -1,14 +1,15 @@
-"""Bounds on how far an interpolant moves when one row is removed."""
+"""Bounds on how far an interpolant moves when one row is removed (chapters 5 to 7)."""
 
 import math
 from dataclasses import dataclass
 
 from scipy.linalg import norm
 
-from stabkit._data.labels import Data
+from stabkit._data.labels import Data, Summary
 from stabkit._data.sample import read_sample
-from stabkit._data.summary import Summary
-from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
+from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit.kernels import KernelLike, as_kernel
+from stabkit.stability.fit import MAX_ROWS, kernel_matrix
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,14 +72,14 @@ def stability_bounds(
     >>> bool(leave_one_out(*sample).distances.max() < bounds.sharp < bounds.printed)
     True
     """
-    sample, k = read_sample(X, y), as_kernel(kernel)
-    spectrum = k.on(sample.X, max_rows).eigenpairs
-    spectrum.warn_if_doubtful()
-    valid = not spectrum.resolved().outside_range(sample.y).any()
-    if not spectrum.rank:
+    sample = read_sample(X, y)
+    G = Pseudoinverse(kernel_matrix(kernel, sample.X, max_rows))
+    G.warn_of_error()
+    valid = not G.outside_range(sample.y).any()
+    if not G.rank:
         return StabilityBounds(0.0, 0.0 if valid else math.inf, valid)
 
-    lambda_min, cond = spectrum.values[spectrum.rank - 1], spectrum.condition_number()
+    lambda_min, cond = G.values[-1], G.condition_number
     sharp = float(norm(sample.y)) / math.sqrt(lambda_min)
-    printed = sharp if k.linear else cond**1.5 * sharp
+    printed = sharp if as_kernel(kernel).linear else cond**1.5 * sharp
     return StabilityBounds(printed, sharp if valid else math.inf, valid)

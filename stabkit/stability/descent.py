@@ -1,6 +1,5 @@
-"""Gradient descent for linear least squares."""
+"""Gradient descent for linear least squares (chapter 2)."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,10 +7,9 @@ import numpy as np
 from stabkit._data.arguments import Seed, as_count, as_generator, as_number
 from stabkit._data.labels import Data
 from stabkit._data.sample import read_sample
-from stabkit._data.vectors import read_coefficients
+from stabkit._data.table import read_coefficients
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import Array, Positions
-from stabkit._numerics.tolerances import check_scale
+from stabkit._numerics.linalg import Array, check_scale
 from stabkit.models import Fitted, Model, linear_model
 
 
@@ -94,7 +92,7 @@ def gradient_descent(
     >>> gradient_descent([[1, 1]], [2], steps=5, start=[1, -1]).weights.round(6) + 0
     array([2., 0.])
     """
-    sample, generator = read_sample(X, y), as_generator(rng)
+    sample, rng = read_sample(X, y), as_generator(rng)
     X, y, n, columns = sample.X, sample.y, sample.n, sample.columns
     steps = as_count(steps, "steps", at_least=0)
     size = n if batch_size is None else as_count(batch_size, "batch_size")
@@ -108,14 +106,15 @@ def gradient_descent(
     eta = 1 / L if step_size is None else as_number(step_size, "step_size", above=0)
     cure = f"Leave step_size out, or pass one below {2 / L:.3g}."
 
-    batches = (
-        generator.choice(n, size, replace=False) if size < n else slice(None)
-        for _ in range(steps)
-    )
     iterates, losses = np.empty((steps + 1, len(w))), np.empty(steps + 1)
     with np.errstate(over="ignore", invalid="ignore"):
-        for step, found in enumerate(_descend(X, y, w, eta, batches)):
-            iterates[step], losses[step] = found
+        errors = X @ w - y
+        for step in range(steps + 1):
+            if step:
+                B = rng.choice(n, size, replace=False) if size < n else slice(None)
+                w = w - eta * 2 / size * (errors[B] @ X[B])  # Equation (2.1).
+                errors = X @ w - y
+            iterates[step], losses[step] = w, errors @ errors / n
             if not np.isfinite(losses[step]):
                 cure = cure if step else "Rescale X, y or start."
                 raise ValueError(f"The loss overflowed at step {step}. {cure}")
@@ -125,15 +124,3 @@ def gradient_descent(
         warn(f"Gradient descent diverges with step_size={eta:.3g}. {cure}")
     f = linear_model(iterates[-1], 0.0, columns)
     return DescentPath(iterates, losses, steps, eta, f)
-
-
-def _descend(
-    X: Array, y: Array, w: Array, eta: float, batches: Iterable[Positions | slice]
-) -> Iterator[tuple[Array, float]]:
-    """Equation (2.1): each iterate, the start included, and its loss."""
-    errors = X @ w - y
-    yield w, float(errors @ errors) / len(y)
-    for B in batches:
-        w = w - eta * 2 / len(X[B]) * (errors[B] @ X[B])
-        errors = X @ w - y
-        yield w, float(errors @ errors) / len(y)

@@ -1,17 +1,32 @@
-"""Minimum-norm and ridge fits."""
+"""Minimum-norm and ridge fits (chapter 1)."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from stabkit._data.arguments import as_flag, as_number
+from stabkit._data.arguments import as_flag, as_number, as_size_limit
 from stabkit._data.labels import Data, Labelled
-from stabkit._data.rows import Rows
-from stabkit._data.sample import Sample, read_sample
+from stabkit._data.sample import Rows, Sample, read_sample
 from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.linalg import Array
 from stabkit._numerics.pseudoinverse import Pseudoinverse
-from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
-from stabkit.models import Fitted, Model, feature_model, kernel_model
+from stabkit.kernels import Kernel, KernelLike, as_kernel, gram
+from stabkit.models import (
+    FeatureModel,
+    Fitted,
+    KernelModel,
+    LinearModel,
+    Model,
+    feature_model,
+    kernel_model,
+)
+
+# One kernel matrix of this many rows takes 200 MB, and seconds to factor.
+MAX_ROWS = 5_000
+# So few features are cheap to factor, however few the rows.
+FEW_FEATURES = 500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,21 +129,10 @@ def fit_kernel(
     >>> fit.predict([0, 1]).round(6), fit.rank
     (array([0.5, 2. ]), 2)
     """
-    given, ridge = (
-        read_sample(X, y, sample_weight),
-        as_number(ridge, "ridge", at_least=0),
-    )
-    sample = given.kept(copy=False)
-    K = kernel_matrix(sample, kernel, intercept, max_rows)
+    given = read_sample(X, y, sample_weight)
+    sample, ridge = given.kept(copy=False), as_number(ridge, "ridge", at_least=0)
+    K = kernel_matrix(kernel, sample.X, max_rows, sample.rows.weights, intercept)
     return fit_matrix(K, sample, kernel, ridge, given.rows)
-
-
-def kernel_matrix(
-    sample: Sample, kernel: KernelLike, intercept: bool, max_rows: float
-) -> KernelMatrix:
-    """K, with the weights and any intercept folded in. `K.scaled` does that to y."""
-    intercept = as_flag(intercept, "intercept")
-    return as_kernel(kernel).on(sample.X, max_rows, sample.rows.weights, intercept)
 
 
 def fit_matrix(
@@ -142,17 +146,48 @@ def fit_matrix(
     K.warn_of_lost_rows(ridge)
 
     # Both are f = sum of c_i k(., x_i), in the form that predicts most accurately.
+    f: KernelModel | LinearModel | FeatureModel
     if K.features is None:
         a = K.s * G.solve_in_range(y)
-        f: Model = kernel_model(a, 0.0, kernel, sample.X, sample.columns)
+        f = kernel_model(a, 0.0, kernel, sample.X, sample.columns)
     else:
-        f = feature_model(G.weights(y), kernel, sample.columns)
-    b = 0.0
+        f = feature_model(G.weights(y), as_kernel(kernel), sample.columns)
     if K.intercept:
-        b = float(
-            np.average(sample.y - f.predict_table(sample.table), weights=K.weights)
-        )
+        errors = sample.y - f.predict_table(sample.table)
+        f = replace(f, intercept=float(np.average(errors, weights=K.weights)))
     facts = G.norm(y), G.rank, G.condition_number
-    return KernelFit(
-        kernel, ridge, rows.labelled(c), *facts, f.with_intercept(b), intercept=b
-    )
+    return KernelFit(kernel, ridge, rows.labelled(c), *facts, f, intercept=f.intercept)
+
+
+def kernel_matrix(
+    kernel: KernelLike,
+    X: Array,
+    max_rows: float,
+    weights: Array | None = None,
+    intercept: bool = False,
+) -> KernelMatrix:
+    """K, with the weights and any intercept folded in. `K.scaled` does that to y.
+
+    It is held as features if they cost about as little as K itself.
+    """
+    k, intercept = as_kernel(kernel), as_flag(intercept, "intercept")
+    few = k.linear or k.feature_count(X.shape[1]) <= max(2 * len(X), FEW_FEATURES)
+    check_rows(k, X, few, max_rows)
+    F, facts = k.features(X) if few else None, (k.semidefinite, k.definite)
+    return KernelMatrix(X, partial(gram, k), F, *facts, weights, intercept)
+
+
+def check_rows(
+    k: Kernel, X: Array, as_features: bool, max_rows: float, name: str = "X"
+) -> None:
+    """Refuse to form a matrix that is larger than `max_rows` by `max_rows`."""
+    n, limit = len(X), as_size_limit(max_rows, "max_rows")
+    m = min(n, k.feature_count(X.shape[1])) if as_features else n
+    if n * m > limit**2 and not k.linear:
+        most, gigabytes = limit**2 // m if m < n else limit, 8 * n * m / 10**9
+        raise ValueError(
+            f"{name} has {n:,} rows, and the limit is {most:,.0f}: each copy of "
+            f"its {n:,} by {m:,} matrix takes {gigabytes:.2g} GB. Pass "
+            f"max_rows={math.ceil(math.sqrt(n * m))} to go ahead, use fewer "
+            "rows, or use Linear() on random_fourier_features."
+        )

@@ -8,8 +8,7 @@ from scipy.special import ndtr
 
 from stabkit._data.arguments import Seed, as_count, as_generator, as_number
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data
-from stabkit._data.summary import Summary
+from stabkit._data.labels import Data, Summary
 from stabkit._data.table import read_table
 from stabkit._numerics.linalg import Array
 

@@ -1,4 +1,4 @@
-"""Interpolants other than the one of least norm."""
+"""Interpolants other than the one of least norm (chapters 1 and 3)."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,12 +8,12 @@ import numpy as np
 from stabkit._data.labels import Data, indexes_agree, row_index
 from stabkit._data.raw import read_raw
 from stabkit._data.sample import read_sample
-from stabkit._data.table import Table
-from stabkit._data.vectors import read_vector
+from stabkit._data.table import Table, read_vector
 from stabkit._numerics.linalg import Array
 from stabkit._numerics.pseudoinverse import Pseudoinverse
-from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
+from stabkit.kernels import KernelLike, as_kernel, evaluate, gram
 from stabkit.models import Fitted, Model, feature_model, kernel_model
+from stabkit.stability.fit import MAX_ROWS, check_rows, kernel_matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,8 +83,8 @@ def other_interpolant(
     sample, k = read_sample(X, y), as_kernel(kernel)
     rows, points = sample.table.beside(read_raw(centres, "centres"))
     X, y, Z = rows.values, sample.y, points.values
-    K = k.on(X, max_rows)
-    k.check_size(Z, K.features is not None, max_rows, "centres")
+    K = kernel_matrix(k, X, max_rows)
+    check_rows(k, Z, K.features is not None, max_rows, "centres")
     a = _read_amounts(amounts, points, X)
 
     # Theorem 1.3: every interpolant is f_S + u, where u is 0 on X.
@@ -92,13 +92,13 @@ def other_interpolant(
     G.warn_if_doubtful(y)
     if K.features is None:
         # The added function u is the bumps at Z, less their interpolant on X.
-        bumps_on_X = k.checked(X, Z) @ a
+        bumps_on_X = evaluate(k, X, Z) @ a
         coef = np.concatenate([G.solve(y - bumps_on_X), a])
         f: Model = kernel_model(coef, 0.0, kernel, np.vstack([X, Z]), rows.columns)
-        distance, error = G.distance_to_span(bumps_on_X, a, k.gram(Z))
+        distance, error = G.distance_to_span(bumps_on_X, a, gram(k, Z))
     else:
         u, error = G.outside_span(a @ k.features(Z))
-        f = feature_model(G.weights(y) + u, kernel, rows.columns)
+        f = feature_model(G.weights(y) + u, k, rows.columns)
         distance = math.hypot(*u)
     norm = math.hypot(G.norm(y), distance)
     G.warn_if_cancelled(norm, error)

@@ -1,4 +1,4 @@
-"""All n leave-one-out fits from one factorisation."""
+"""All n leave-one-out fits from one factorisation (chapters 4 to 6)."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,16 +6,13 @@ from typing import Any
 import numpy as np
 
 from stabkit._data.arguments import as_number
-from stabkit._data.labels import Data, Labelled, as_frame, labelled, row_index
-from stabkit._data.sample import Sample, read_sample
-from stabkit._data.summary import Summary
-from stabkit._numerics.cholesky import factor
+from stabkit._data.labels import Data, Labelled, Summary, as_frame, labelled, row_index
+from stabkit._data.sample import read_sample
 from stabkit._numerics.diagnostics import each_warning_once
-from stabkit._numerics.inverse import Inverse
-from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.inverse import Inverse, factor
 from stabkit._numerics.linalg import Array
-from stabkit.kernels import MAX_ROWS, KernelLike
-from stabkit.stability.fit import fit_matrix, kernel_matrix
+from stabkit.kernels import KernelLike
+from stabkit.stability.fit import MAX_ROWS, fit_matrix, kernel_matrix
 
 # Scaling by the root of a weight below this share of the greatest costs four digits.
 TINY_WEIGHT = 1e-8
@@ -68,9 +65,10 @@ class LeaveOneOut(Summary):
         The three rows of greatest Cook's distance are named. For an interpolant, the
         `distances` take the place of both. This needs the ``notebook`` extra.
         """
-        from stabkit.notebook.fits import plot_influence
+        from stabkit.notebook.plots import plot_influence
 
-        return plot_influence(self, ax)
+        h, D, d = np.array([self.leverage, self.cooks_distance, self.distances])
+        return plot_influence(self.residuals, h, D, d, ax)
 
 
 @each_warning_once()
@@ -134,21 +132,30 @@ def leave_one_out(
     if rows.weights is not None:
         sample = given.reweighted(rows.kept, rows.weights[rows.kept])
     # Row i of K and of y is scaled by s_i, the root of its weight, and so r_i is too.
-    K = kernel_matrix(sample, kernel, intercept, max_rows)
+    K = kernel_matrix(kernel, sample.X, max_rows, sample.rows.weights, intercept)
     y, total_weight = K.scaled(sample.y), K.s @ K.s
 
     # Theorem 6.1. For a singular K, `solve` and `diagonal` scale their rows alike, so
     # that the ratio has the limit of Proposition 6.5.
     G = factor(K, ridge)
-    r = G.solve(y) / G.diagonal()
-    distances = abs(r) * G.root_diagonal_of_GKG()
+    r = G.solve(y) / G.diagonal  # Equation (6.1).
+    distances = abs(r) * G.root_diagonal_of_GKG
     G.warn_if_doubtful(y)
     K.warn_of_lost_rows(ridge)
 
     # Row i's training error is (1 - h_i) r_i, where h_i is its leverage.
-    h = G.diagonal_of_H()
+    h = G.diagonal_of_H
+    residuals, leverage = np.zeros((2, given.n))
+    residuals[rows.kept], leverage[rows.kept] = r / K.s, h
+    # A row of little or no weight cannot be scaled back, so it needs the fit itself.
+    w = np.ones(given.n) if rows.weights is None else rows.weights
+    if len(light := np.flatnonzero((w < TINY_WEIGHT * w.max()) & (leverage < 0.5))):
+        f = fit_matrix(K, sample, kernel, ridge, rows)._model
+        errors = given.y[light] - f.predict_table(given.table.subset(light))
+        residuals[light] = errors / (1 - leverage[light])
+
     return LeaveOneOut(
-        labelled(_unscaled(r, h, K, given, sample, kernel, ridge), rows.index),
+        labelled(residuals, rows.index),
         rows.labelled(distances),
         mse=float(r @ r / total_weight),
         cv_loo=float(r**2 @ (h * (2 - h)) / total_weight),
@@ -158,31 +165,9 @@ def leave_one_out(
 
 
 def _cooks_distance(G: Inverse, r: Array) -> Array:
-    free, p = G.one_less_H(), G.diagonal_of_H().sum()
+    free, p = G.one_less_H, G.diagonal_of_H.sum()
     with np.errstate(all="ignore"):
         r = r / np.abs(r).max()  # Its units cancel, and might overflow.
         s_squared = np.sum((free * r) ** 2) / free.sum()
-        D = r**2 * G.diagonal_of_HH() / (p * s_squared)
+        D = r**2 * G.diagonal_of_HH / (p * s_squared)
     return np.where((free > 0) & np.isfinite(D), D, np.nan)
-
-
-def _unscaled(
-    r: Array,
-    h: Array,
-    K: KernelMatrix,
-    given: Sample,
-    kept: Sample,
-    kernel: KernelLike,
-    ridge: float,
-) -> Array:
-    """Every row's residual. A row of little or no weight needs the fit's prediction."""
-    rows, w = given.rows, given.rows.weights
-    if w is None:
-        return r
-    residuals, leverage = np.zeros((2, given.n))
-    residuals[rows.kept], leverage[rows.kept] = r / K.s, h
-    if len(light := np.flatnonzero((w < TINY_WEIGHT * w.max()) & (leverage < 0.5))):
-        f = fit_matrix(K, kept, kernel, ridge, rows)._model
-        errors = given.y[light] - f.predict_table(given.table.subset(light))
-        residuals[light] = errors / (1 - leverage[light])
-    return residuals

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stabkit._data.arguments import as_count
-from stabkit._data.labels import Data
-from stabkit._data.summary import Summary
+from stabkit._data.labels import Data, Summary
 from stabkit._data.table import read_table
 from stabkit._numerics.linalg import Array
-from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
+from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit.kernels import KernelLike
+from stabkit.stability.fit import MAX_ROWS, kernel_matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,11 +64,10 @@ def kernel_spectrum(
     >>> spectrum.eigenvalues, spectrum.rank, spectrum.condition_number
     (array([4., 1., 0.]), 2, 4.0)
     """
-    X = read_table(X).values
-    spectrum = as_kernel(kernel).on(X, max_rows).eigenpairs
-    spectrum.warn_if_doubtful()
-    eigenvalues = np.pad(spectrum.values[: spectrum.rank], (0, len(X) - spectrum.rank))
-    return KernelSpectrum(eigenvalues, spectrum.rank, spectrum.condition_number())
+    G = Pseudoinverse(kernel_matrix(kernel, read_table(X).values, max_rows))
+    G.warn_of_error()
+    eigenvalues = np.pad(G.values, (0, len(G.U) - G.rank))
+    return KernelSpectrum(eigenvalues, G.rank, G.condition_number)
 
 
 @dataclass(frozen=True, repr=False)

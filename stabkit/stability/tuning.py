@@ -1,27 +1,29 @@
-"""Choose a kernel and a ridge by the exact leave-one-out error."""
+"""Choose a kernel and a ridge by the exact leave-one-out error (chapters 4 and 17)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from stabkit._data.arguments import as_count, as_number
-from stabkit._data.labels import Data
+from stabkit._data.labels import Data, Summary
 from stabkit._data.sample import Sample, read_sample
-from stabkit._data.summary import Summary
-from stabkit._data.vectors import read_vector
-from stabkit._numerics.diagnostics import each_warning_once, warn
+from stabkit._data.table import read_vector
+from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._numerics.inverse import SpectralInverse
-from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import Array, lengths
-from stabkit._numerics.progress import with_progress
-from stabkit.kernels import MAX_ROWS, KernelLike, as_kernel
-from stabkit.stability.centres import choose_centres
-from stabkit.stability.fit import KernelFit, fit_matrix, kernel_matrix
-
-if TYPE_CHECKING:
-    from stabkit.reliance.classes.base import ModelClass
+from stabkit._numerics.kernel_matrix import KernelMatrix, diagonal
+from stabkit._numerics.linalg import (
+    Array,
+    Positions,
+    lengths,
+    orthonormal,
+    pivoted_cholesky,
+)
+from stabkit.kernels import Kernel, KernelLike, as_kernel, evaluate, gram
+from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, kernel_matrix
 
 # The default ridges run between these multiples of the trace of K: from the least that
 # rounding leaves alone, to one that leaves almost nothing of the fit.
@@ -30,6 +32,10 @@ LEAST_RIDGE, GREATEST_RIDGE, PER_DECADE = 1e-8, 10.0, 4
 BELOW_FAINTEST = 1e-4
 # Errors that differ by less than this share have levelled off.
 LEVEL = 1e-3
+# A row this near the span, as a share of its k(x, x), would add only rounding.
+SPANNED = 1e-11
+# Centres represent a fit if they miss it by under this share of its own error.
+CLOSE_ENOUGH = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +68,7 @@ class Tuning(Summary):
     _sample: Sample = field(repr=False)
     _intercept: bool = field(repr=False)
 
-    def model_class(self, headroom: float = 2, centres: int = 200) -> "ModelClass":
+    def model_class(self, headroom: float = 2, centres: int = 200) -> Any:
         r"""The class around the fit, for `rashomon_set` (chapter 13).
 
         .. math:: \|f\|_H^2 \le \text{headroom} \cdot \|\text{fit}\|_H^2
@@ -80,26 +86,30 @@ class Tuning(Summary):
         >>> tuned.fit.weights.round(6), round(tuned.model_class().max_squared_norm, 6)
         (array([1.]), 2.0)
         """
-        from stabkit.reliance.classes.kernel import KernelClass
-        from stabkit.reliance.classes.ridge import RidgeClass
+        from stabkit.reliance.classes import RidgeClass
+        from stabkit.reliance.kernel_class import KernelClass
 
         r = as_number(headroom, "headroom", above=0) * self.fit.norm**2
-        centres, k = as_count(centres, "centres"), as_kernel(self.kernel)
-        columns = self._sample.columns
+        count, k = as_count(centres, "centres"), as_kernel(self.kernel)
+        sample, columns = self._sample, self._sample.columns
         if k.linear:
-            return RidgeClass(r, intercept=self._intercept).trained_on(columns)
-        D = choose_centres(self._sample, k, centres, self.fit, self.errors.min())
-        around = KernelClass(self.kernel, D, r, self.fit.intercept, max_centres=centres)
-        return around.trained_on(columns)
+            return RidgeClass(r, intercept=self._intercept, _trained_on=columns)
+        D, offset = sample.raw, self.fit.intercept
+        if sample.n > count:
+            D = D.take(_choose_centres(sample, k, count, self.fit, self.errors.min()))
+        rows = nw.to_native(D.data, pass_through=True)
+        return KernelClass(
+            self.kernel, rows, r, offset, max_centres=count, _trained_on=columns
+        )
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the errors, on `ax` or on new axes, and return the axes.
 
         This needs the ``notebook`` extra.
         """
-        from stabkit.notebook.fits import plot_tuning
+        from stabkit.notebook.plots import plot_tuning
 
-        return plot_tuning(self, ax)
+        return plot_tuning(self.kernels, self.ridges, self.errors, self.ridge, ax)
 
 
 @each_warning_once()
@@ -151,12 +161,10 @@ def tune(
     >>> tuned.kernel, tuned.fit.predict([0.8]).round(1)
     (RBF(bandwidth=1.0), array([6.]))
     """
-    given, kernels = (
-        read_sample(X, y, sample_weight, min_rows=2),
-        _read_kernels(kernels),
-    )
-    sample = given.kept()
-    matrices = [kernel_matrix(sample, k, intercept, max_rows) for k in kernels]
+    given = read_sample(X, y, sample_weight, min_rows=2)
+    sample, kernels = given.kept(), _read_kernels(kernels)
+    X, w = sample.X, sample.rows.weights
+    matrices = [kernel_matrix(k, X, max_rows, w, intercept) for k in kernels]
     grid = _default_ridges(matrices) if ridges is None else _read_ridges(ridges)
 
     errors, best, best_K = np.full((len(kernels), len(grid)), np.inf), 0, matrices[0]
@@ -207,7 +215,7 @@ def _default_ridges(matrices: list[KernelMatrix]) -> Array:
     ends = []
     for K in matrices:
         if K.features is None:
-            parts = np.array([K.s**2 @ K.diagonal()])
+            parts = np.array([K.s**2 @ diagonal(K.gram, K.X)])
         else:
             parts = lengths(K.scaled(K.features)) ** 2
         if (trace := parts.sum()) > 0:
@@ -246,3 +254,29 @@ def _warn_of_bandwidth_at_edge(
             f"The best of the kernels has its bandwidth, {best.bandwidth:.3g}, at the "
             f"edge of their grid. {cure}."
         )
+
+
+def _choose_centres(
+    sample: Sample, k: Kernel, count: int, fit: KernelFit, error: float
+) -> Positions:
+    """At most `count` rows whose kernel functions nearly span those of all the rows."""
+    X, w, k_xx = sample.X, sample.rows.shares, diagonal(partial(gram, k), sample.X)
+    w = np.full(len(X), 1 / len(X)) if w is None else w
+    # In turn, take a row whose k(., x) is far from the span of those so far, and where
+    # they miss the fit. Distance alone would spend the centres on outlying rows.
+    f = fit._model.predict_table(sample.table) - fit.intercept
+    pivots, R = pivoted_cholesky(
+        lambda i: evaluate(k, X[[i]], X)[0], k_xx, SPANNED * k_xx, count, f, w
+    )
+
+    # The rows of R span the values, on X, of the models on these centres.
+    f, U = np.sqrt(w) * f, orthonormal((np.sqrt(w) * R).T)
+    miss = float(np.sum((f - U @ (f @ U)) ** 2))
+    if miss > CLOSE_ENOUGH * error and len(pivots) == count:
+        warn(
+            f"The {count:,} centres cannot represent the fit: the nearest model misses "
+            f"it by {miss / error:.0%} of its leave-one-out error. So the class's "
+            "models may all be worse than the fit. Pass "
+            f"centres={min(2 * count, sample.n)} or more, or use a wider kernel."
+        )
+    return np.sort(pivots)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stabkit as sk
-from stabkit._numerics import progress
+from stabkit._numerics import diagnostics
 from tests.oracles.all_pairs import sample, span
 
 X, Y = sample()
@@ -29,7 +29,7 @@ def test_only_long_work_at_a_terminal_shows_its_progress(
 ):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     for patience, shown in (np.inf, False), (0, terminal):
-        monkeypatch.setattr(progress, "PATIENCE", patience)
+        monkeypatch.setattr(diagnostics, "PATIENCE", patience)
         work()
         printed = capsys.readouterr().err
         assert unit in printed if shown else not printed

@@ -9,7 +9,7 @@ from stabkit import (
     leave_one_out,
     random_fourier_features,
 )
-from stabkit._numerics.svd import eigenpairs_from_features
+from stabkit._numerics.kernel_matrix import eigenpairs_from_features
 from tests.oracles.refits import refit
 
 

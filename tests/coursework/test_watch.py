@@ -9,13 +9,10 @@ KERNELS_AND_PANELS = """
 import numpy as np
 import pandas as pd
 from stabkit import RBF, Laplace, Linear, Polynomial
-from stabkit._numerics.distances import CACHED_ENTRIES, FEW_COLUMNS
 from stabkit.notebook import panels
 
 def double(x):
     X = np.random.default_rng(0).normal(size=(400, 20))
-    # Large enough for the distances to be found in blocks, by matrix products.
-    assert len(X) ** 2 > CACHED_ENTRIES and X.shape[1] >= FEW_COLUMNS
     for kernel in RBF(1.0), Laplace(1.0), Linear(), Polynomial(2):
         for data in X, pd.DataFrame(X).add_prefix("x"):
             K = kernel(data, data)
@@ -27,9 +24,10 @@ def double(x):
 INNER_SOLVER = """
 import numpy as np
 from stabkit import RBF
-from stabkit._numerics.cholesky import factor
+from stabkit._numerics.inverse import factor
+from stabkit.stability.fit import kernel_matrix
 
-K = RBF(1.0).on(np.eye(3), max_rows=3)
+K = kernel_matrix(RBF(1.0), np.eye(3), max_rows=3)
 
 def double(x):
     factor(K, 0.0)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import stabkit as sk
 from stabkit import LinearClass, NumericalWarning, rashomon_set
-from stabkit.reliance.search import warm
+from stabkit.reliance._engine import warm
 from tests.oracles.all_pairs import each_class, sample, wavy
 from tests.oracles.switches import way
 
@@ -112,13 +112,13 @@ def test_a_large_class_starts_from_the_table_s_answer(r, monkeypatch):
         sk.reliance_table(model_class, X[i], y[i], epsilon=0.02)
         for i in draws(np.arange(300))
     )
-    sizes, find_end = [], warm.find_end
+    sizes, search = [], warm.search
 
     def watched(good, **options):
         sizes.append(len(good.best.z))
-        return find_end(good, **options)
+        return search(good, **options)
 
-    monkeypatch.setattr(warm, "find_end", watched)
+    monkeypatch.setattr(warm, "search", watched)
     table = rashomon_set(model_class, X, y, epsilon=0.02).table(**TWO)
     assert_allclose(interval(table), expected, rtol=1e-6)
     assert sizes.count(70) <= 4  # Of eight ends, at least half need no full search.

@@ -92,10 +92,9 @@ def test_the_source_s_table_measures_its_reference_only_when_asked():
         reference=lambda X: rows.append(len(X)) or curved(X),
     )
     assert rows == [30]
-    with pytest.warns(NumericalWarning, match="pickled without its reference"):
-        assert pickle.loads(pickle.dumps(table)).to_frame().reference.isna().all()
+    copied = pickle.loads(pickle.dumps(table))
+    assert copied.to_frame().equals(table.to_frame())
     assert table.to_frame().reference[1] == 1
-    assert pickle.loads(pickle.dumps(table)).to_frame().equals(table.to_frame())
 
 
 def test_a_reference_with_too_many_pairs_is_estimated():

@@ -18,7 +18,6 @@ ALLOWED = (
     "stabkit.kernels",
     "stabkit.notebook",
     "stabkit._data",
-    "stabkit._numerics.distances",
     "stabkit._numerics.linalg",
 )
 calls: list[str] = []

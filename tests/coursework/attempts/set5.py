@@ -111,7 +111,7 @@ BORROWED = (
     "set5-answer-lowest",
     """
 from concurrent.futures import ThreadPoolExecutor
-from stabkit.reliance.search import qp1qc
+from stabkit.reliance import qp1qc
 def lowest_on_fence(eigenvalues, p, r):
     shift = eigenvalues[-1] + 1
     problem = np.diag(eigenvalues - shift), p, np.eye(len(p)), r

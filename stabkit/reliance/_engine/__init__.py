@@ -1,0 +1,1 @@
+"""What serves only speed, rounding or others' models. A student can skip it."""

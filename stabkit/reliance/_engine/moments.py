@@ -1,0 +1,188 @@
+"""Means and covariances: all that a linear or a ridge class needs from the rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stabkit._data.columns import Columns
+from stabkit._data.labels import Data
+from stabkit._data.sample import Sample
+from stabkit._data.table import read_symmetric
+from stabkit._numerics.linalg import (
+    BLOCK_ROWS,
+    SMALLEST,
+    ZERO_IN_ROWS,
+    Array,
+    lengths,
+    orthonormal,
+    root_of_blocks,
+    slices,
+    square_root,
+    unit_diagonal,
+)
+from stabkit.reliance._engine.pairs import Pairing
+from stabkit.reliance.switching import Switch
+
+# Below these shares of the columns' size, a combination of them is zero, or doubtful.
+# A covariance came squared, and gives half the digits that rows do.
+FROM_ROWS, FROM_COVARIANCE = (ZERO_IN_ROWS, 1e-11), (2e-7, 1e-5)
+# A correlation matrix that was computed in float64 has no eigenvalue below minus this.
+ROUNDED_CORRELATION = 1e-12
+# So many rows, evenly spaced, give each column's typical value.
+TYPICAL_ROWS = 64
+# A correlation matrix with a smaller eigenvalue keeps under eleven digits along it.
+THIN = 1e-5
+
+
+class SplitRows(NamedTuple):
+    """A few rows whose sums of products are the covariances of Proposition 9.2.
+
+    X1 w is the part of a prediction that is switched, and X2 w the part that stays. In
+    a difference of two costs, the second one's rows have `signs` of -1.
+    """
+
+    X1: Array
+    X2: Array
+    y: Array
+    signs: Array
+
+
+class Moments:
+    """The mean of (X, y), and a `root` whose root'root is their covariance.
+
+    The root's few rows stand in for the n centred rows: sums of products over them are
+    covariances, with denominator n. In a population there is no `sample`.
+    """
+
+    def __init__(
+        self, mean: Array, root: Array, columns: Columns, sample: Sample | None = None
+    ) -> None:
+        self.mean, self.root, self.columns, self.sample = mean, root, columns, sample
+        self.resolutions = FROM_ROWS if sample else FROM_COVARIANCE
+        # Each column's root mean square, which sets the size of its rounding.
+        sizes = np.hypot(mean, lengths(root))
+        self.sizes = np.where(sizes > 0, sizes, 1.0)
+        # The groups of a table share their pairs, so the last root is kept.
+        self._roots: dict[Pairing, Array] = {}
+
+    def design(self, intercept: bool) -> tuple[Array, Array]:
+        """A few rows (X, y) on which w's squared error is its e_orig."""
+        rows = self.root if intercept else np.vstack([self.mean, self.root])
+        return rows[:, :-1], rows[:, -1]
+
+    def split(self, switches: Sequence[Switch]) -> SplitRows:
+        """The rows for the cost of one switch, less that of any second one."""
+        root, parts = self._root_between_pairs(switches[0].pairing), []
+        X = root[:, :-1]
+        for switch, sign in zip(switches, (1.0, -1.0), strict=False):
+            inside = np.isin(self.columns.owners, switch.group)
+            T = None
+            if switch.conditional:
+                T = switch.residual_map(self.root[:, :-1], inside, self.sizes[:-1])
+            # Only the directions that u can take add to Cov(u, v).
+            rows = orthonormal(X[:, inside] if T is None else X @ T).T @ root
+            X1 = rows[:, :-1] * inside
+            if T is not None:
+                X1[:, inside] = rows[:, :-1] @ T
+            parts.append((X1, rows[:, :-1] - X1, rows[:, -1], np.full(len(X1), sign)))
+        return SplitRows(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _root_between_pairs(self, pairing: Pairing) -> Array:
+        """A root of the covariance in Proposition 9.2, whose denominator is n - 1."""
+        if self.sample is None or pairing.strata is None:
+            return np.asarray(np.sqrt(pairing.correction) * self.root)
+        if pairing not in self._roots:
+            rows = pairing.centred(np.column_stack([self.sample.X, self.sample.y]))
+            root = root_of_blocks(rows[i] for i in slices(len(rows), BLOCK_ROWS))
+            self._roots = {pairing: root}
+        return self._roots[pairing]
+
+    def losses_near_zero(self, w: Array) -> list[float]:
+        """The losses below which that of the weights w is zero, and is doubtful."""
+        size = float(np.linalg.norm(self.sizes * np.append(w, 1.0)))
+        return [(share * size) ** 2 for share in self.resolutions]
+
+
+def population_moments(cov: Data) -> Moments:
+    """The moments of variables with mean 0 and the given covariance, y last."""
+    cov, columns = read_symmetric(cov, "cov")
+    d, names = len(cov) - 1, columns.names
+    if not d:
+        raise ValueError("cov is 1 by 1. Pass the covariance of (X, y), with y last.")
+    if np.linalg.eigvalsh(unit_diagonal(cov)[0])[0] < -ROUNDED_CORRELATION:
+        raise ValueError(
+            "cov is not positive semidefinite, so no data has this covariance. "
+            "Check its entries, and compute them all in float64 from the same rows."
+        )
+    return Moments(np.zeros(d + 1), square_root(cov), Columns(d, names and names[:-1]))
+
+
+def sample_moments(sample: Sample) -> Moments:
+    """The moments in one pass, or in two if the columns are nearly collinear."""
+    n, p, origin = sample.n, sample.rows.shares, _typical_row(sample)
+    if n < len(origin):
+        # With fewer rows than columns, the centred rows are the smallest root.
+        p = np.full(n, 1 / n) if p is None else p
+        with np.errstate(invalid="ignore", over="ignore"):
+            rows = np.column_stack([sample.X, sample.y]) - origin
+            mean = p @ rows
+            root = np.sqrt(p)[:, None] * (rows - mean)
+            _check_finite(root * root)
+        return Moments(origin + mean, root, sample.columns, sample)
+
+    mean, covariance = _one_pass(sample, origin)
+    varies = covariance.diagonal() > 0
+    correlation, scale = unit_diagonal(covariance[varies][:, varies])
+    eigenvalues, axes = np.linalg.eigh(correlation)
+    root = np.zeros_like(covariance)
+    if eigenvalues.min(initial=1.0) > THIN:
+        root[: len(scale), varies] = np.sqrt(eigenvalues)[:, None] * axes.T * scale
+    else:
+        # Squaring lost the thin directions. Measure again along these axes.
+        rotation = np.zeros((len(origin), len(scale)))
+        rotation[varies] = axes / scale[:, None]
+        _, rotated = _one_pass(sample, origin + mean, rotation)
+        root[: len(scale), varies] = square_root(rotated) @ axes.T * scale
+    return Moments(origin + mean, root, sample.columns, sample)
+
+
+def _typical_row(sample: Sample) -> Array:
+    """Less this, timestamps do not cancel and a constant column is exact zeros."""
+    some = np.arange(0, sample.n, max(1, sample.n // TYPICAL_ROWS))
+    if (p := sample.rows.shares) is not None:
+        some = np.searchsorted(p.cumsum(), (some + 0.5) / sample.n)
+    rows = np.sort(np.column_stack([sample.table.take(some), sample.y[some]]), axis=0)
+    spread = rows[-1] - rows[0]
+    if ((spread > 0) & (spread < SMALLEST)).any():
+        raise ValueError("X or y holds numbers too small to square. Rescale them.")
+    return np.asarray(rows[len(rows) // 2])
+
+
+def _one_pass(
+    sample: Sample, origin: Array, rotation: Array | None = None
+) -> tuple[Array, Array]:
+    """The mean and the covariance of ((X, y) - origin) @ rotation."""
+    p, ones = sample.rows.shares, np.ones(BLOCK_ROWS)
+    width = len(origin) if rotation is None else rotation.shape[1]
+    total, products = np.zeros(width), np.zeros((width, width))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for i, X in sample.table.blocks(BLOCK_ROWS):
+            # Laid out like X, since copying across the grain is slow.
+            block = np.empty_like(X, shape=(len(X), len(origin)))
+            block[:, :-1], block[:, -1] = X, sample.y[i]
+            block -= origin
+            if rotation is not None:
+                block = block @ rotation
+            total += (ones[: len(X)] if p is None else p[i]) @ block
+            if p is not None:
+                block *= np.sqrt(p[i, None])
+            products += block.T @ block
+    _check_finite(products)
+    count = sample.n if p is None else 1
+    return total / count, products / count - np.outer(total / count, total / count)
+
+
+def _check_finite(squares: Array) -> None:
+    if not np.isfinite(squares).all():
+        raise ValueError("X or y holds numbers too large to square. Rescale them.")
