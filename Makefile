@@ -9,25 +9,34 @@ export RELEASE := book/coursework/release
 export SUBMISSIONS :=
 export GRADES := grades.csv
 TIMEOUT := 30
+# How many processes the tests use. With 0 they run in one, as a debugger needs.
+JOBS := logical
+PYTEST := pytest -q --numprocesses=$(JOBS) --maxprocesses=8 --dist=loadfile
 # The package's own tests, which need no built site.
 UNITS := stabkit tests --ignore=tests/book --ignore=tests/coursework
 LOWEST := .venv-lowest
-SITE := _build/html/index.html
-SITE_SOURCES := _config.yml _toc.yml $(shell find book stabkit tools/site_extension -type f \
+# Only a build that succeeds leaves this file. It is as old as the build's start.
+SITE := _build/.finished
+SITE_SOURCES := _config.yml _toc.yml $(wildcard tools/*.py) \
+	$(shell find book stabkit tools/site_extension -type f \
 	! -path '*/.*' ! -path '*/__pycache__/*' ! -path 'book/coursework/*/*' ! -name '* *')
 
 # The book's matrices are small, and a second BLAS thread only slows them.
-book test quick lowest refresh grade formgrader: export OPENBLAS_NUM_THREADS ?= 1
+book test-chapters test-code test-pages quick lowest refresh grade formgrader: \
+	export OPENBLAS_NUM_THREADS ?= 1
+USERS_PATH := $(PATH)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: book slides pdf coursework grade feedback formgrader
-.PHONY: test quick lowest lint lab refresh bench pins
+.PHONY: test test-chapters test-code test-pages downloads
+.PHONY: quick lowest lint lab refresh bench pins
 
 # The site offers the repository's own sets, whatever SOURCE is or last was.
 book: $(READY)
+	rm -rf _build && mkdir _build && touch _build/.started
 	$(BIN)/python -m tools.coursework release
-	rm -rf _build
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
+	mv _build/.started $(SITE)
 
 # These two are made from the built site, and add their own links to it.
 slides: $(SITE)
@@ -51,19 +60,34 @@ grade: $(READY)
 feedback formgrader: $(READY)
 	$(BIN)/python -m tools.coursework $@ --grades="$$GRADES"
 
-# The browser tests read the site, the slides and the PDF, so they are built first.
+# The site is built from the chapters' runs in the first step. Building keeps only one
+# core busy, so the tests that need no site run beside it.
+test:
+	$(MAKE) test-chapters
+	$(MAKE) --jobs=2 downloads test-code
+	$(MAKE) test-pages
+
+test-chapters: $(READY)
+	$(BIN)/$(PYTEST) -p tests.book.plugin \
+		$(or $(CHAPTERS),$(wildcard book/*.ipynb book/*/[0-9][0-9]-*.ipynb))
+
+test-code: $(READY)
+	$(BIN)/$(PYTEST) stabkit tests --ignore=tests/book
+
 # Without Chromium there is no PDF, and its tests skip as the browser's do.
-test: book
+downloads: book
 	$(MAKE) slides
 	if $(BIN)/python -m tools.pdf.chromium; then $(MAKE) pdf; fi
-	$(BIN)/pytest --nbval --nbval-current-env stabkit tests $(wildcard book/*.ipynb book/*/[0-9][0-9]-*.ipynb)
+
+test-pages: $(READY)
+	$(BIN)/$(PYTEST) tests/book
 
 quick: $(READY)
-	$(BIN)/pytest -m "not slow" $(UNITS)
+	$(BIN)/$(PYTEST) -m "not slow" $(UNITS)
 
-# The oldest versions that pyproject.toml allows. They need Python 3.11.
+# The oldest versions that pyproject.toml allows, Python's among them.
 lowest: $(LOWEST)/.ready
-	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" pytest --nbval --nbval-current-env $(UNITS) \
+	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" $(PYTEST) --nbval --nbval-current-env $(UNITS) \
 		--ignore=tests/released book/reliance/13-ridge-and-kernel-classes.ipynb
 
 lint: $(READY)
@@ -85,7 +109,7 @@ refresh: $(READY)
 bench: $(SITE)
 	$(BIN)/python -m benchmarks
 
-# Needs uv. One set of pins serves Python 3.11 to 3.13.
+# Needs uv. One set of pins serves every Python that pyproject.toml allows.
 pins:
 	uv pip compile pyproject.toml --all-extras --group chapters --group site --group checks \
 		--universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
@@ -97,24 +121,20 @@ pins:
 		--universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
 		--quiet --output-file tests/requirements-lowest.txt
 
-# $(call environment,FOLDER,NEWEST) keeps a working environment of Python 3.11 to 3.NEWEST.
+# $(call environment,FOLDER[,oldest]) keeps a working environment whose Python fits.
 # Any other is made afresh, so that a failed try does not spoil the next.
 define environment
-@$(1)/bin/python -c 'import pip, sys; sys.exit(not 11 <= sys.version_info[1] <= $(2))' 2>/dev/null || { \
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
-		echo "The book needs Python 3.11 or later, but $(PYTHON) is: $$($(PYTHON) -V 2>&1)." >&2; \
-		echo "Install one, and name it: make $(MAKECMDGOALS) PYTHON=python3.$(2)" >&2; \
-		exit 1; }; \
-	echo "Making $(1) with $$($(PYTHON) -V). If that fails, add PYTHON=python3.$(2)"; \
-	$(PYTHON) -m venv --clear $(1); }
+@{ $(1)/bin/python tools/check_python.py $(2) && $(1)/bin/python -c 'import pip'; } 2>/dev/null || { \
+	PATH="$(USERS_PATH)" && $(PYTHON) tools/check_python.py $(2) && \
+	echo "Making $(1) with $$($(PYTHON) -V)." && $(PYTHON) -m venv --clear $(1); }
 endef
 
 $(READY): requirements.txt pyproject.toml
-	$(call environment,.venv,13)
+	$(call environment,.venv)
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
 	touch $@
 
 $(LOWEST)/.ready: tests/requirements-lowest.txt pyproject.toml
-	$(call environment,$(LOWEST),11)
+	$(call environment,$(LOWEST),oldest)
 	$(LOWEST)/bin/python -m pip install --quiet --requirement $< --editable .
 	touch $@

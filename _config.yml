@@ -5,9 +5,7 @@ only_build_toc_files: true
 exclude_patterns: [_build, ".venv*", ".*_cache", "**.ipynb_checkpoints"]
 
 execute:
-  execute_notebooks: force
-  timeout: 300 # seconds a cell, slider frames included
-  stderr_output: error
+  execute_notebooks: cache # tools/running.py fills it
 
 parse:
   myst_enable_extensions: [dollarmath]
@@ -39,8 +37,6 @@ sphinx:
     html_context: { default_mode: auto }
     myst_heading_anchors: 3
     nb_ipywidgets_js: {}
-    nb_execution_raise_on_error: true
-    nb_execution_show_tb: true
     nb_merge_streams: true
     # Every formula would otherwise be a stop for the Tab key.
     mathjax3_config: { options: { menuOptions: { settings: { inTabOrder: false } } } }

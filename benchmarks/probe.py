@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from stabkit.notebook.figures import Display
+from stabkit.notebook.figures import Picture
 
 
 def measure(outputs: Iterable[object]) -> tuple[float, float, float]:
@@ -17,7 +17,7 @@ def measure(outputs: Iterable[object]) -> tuple[float, float, float]:
     peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
     medians = []
     for output in outputs:
-        if isinstance(output, Display) and output.picture.sliders:
+        if isinstance(output, Picture) and output.sliders:
             for control in output.widget.children[:-1]:
                 times = []
                 for index in [0, len(control.options) - 1] * 3:

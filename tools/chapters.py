@@ -14,6 +14,7 @@ CHAPTERS = sorted(ROOT.glob("book/*/[0-9][0-9]-*.ipynb"), key=lambda path: path.
 NOTEBOOKS = [*ROOT.glob("book/*.ipynb"), *CHAPTERS]
 MARKDOWN_PAGES = sorted(ROOT.glob("book/*/*.md"))
 FOLDING_TAGS = {"hide-input", "remove-input"}
+PATIENCE = 3600  # seconds; only a kernel that has hung takes so long, on any machine
 
 
 def read(path: Path) -> nbformat.NotebookNode:
@@ -50,7 +51,9 @@ def execute(notebook: nbformat.NotebookNode, folder: Path) -> None:
     """Run every cell in a fresh kernel that starts in `folder`."""
     NotebookClient(
         notebook,
-        timeout=300,
+        timeout=PATIENCE,
+        startup_timeout=PATIENCE,
+        iopub_timeout=PATIENCE,
         record_timing=False,
         store_widget_state=False,
         coalesce_streams=True,

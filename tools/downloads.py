@@ -48,13 +48,10 @@ def add_links(site: Path, page: Path) -> None:
     else:
         own = {}
 
-    before = page.read_text(encoding="utf-8")
-    text = EARLIER_LINKS.sub("", before)
+    text = EARLIER_LINKS.sub("", page.read_text(encoding="utf-8"))
     text = ABOVE_THE_CONTENTS.sub(links(site, page, whole), text, count=1)
     text = BELOW_THE_TITLE.sub(rf"\g<0>{links(site, page, own)}", text, count=1)
-    # Make takes the age of index.html, which gets no links, for the age of the site.
-    if text != before:
-        page.write_text(text, encoding="utf-8")
+    page.write_text(text, encoding="utf-8")
 
 
 def publish(build: Path, site: Path) -> None:

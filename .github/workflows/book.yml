@@ -12,9 +12,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
+    timeout-minutes: 60
     strategy:
       matrix:
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.11", "3.12", "3.13", "3.14"]
     env:
       STABKIT_REPOSITORY: ${{ github.repository }}
       STABKIT_CHROMIUM: google-chrome
@@ -40,6 +41,7 @@ jobs:
     if: github.ref == 'refs/heads/main'
     needs: test
     runs-on: ubuntu-latest
+    timeout-minutes: 15
     concurrency: pages
     permissions:
       pages: write

@@ -1,4 +1,4 @@
-// Moves a figure's sliders over the frames that stabkit.notebook drew at build time.
+// Moves a figure's sliders over the frames that tools/frames.py drew at build time.
 const LOADING = "Loading… The picture still shows";
 const FAILED = "That picture could not be loaded. Check your connection. This one shows";
 

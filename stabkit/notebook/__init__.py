@@ -1,8 +1,7 @@
 """What a notebook needs: sliders, plot style, and a check of the reader's own table.
 
-This is the only part of stabkit that draws. `figures` shows a `drawing`, which is a
-function of its `sliders`: live `in_jupyter`, and as ready-made frames `on_site`. Both
-use `rasterise` to turn a figure into pixels. `checking` and `misread` serve chapter 17.
+This is the only part of stabkit that draws. `figures` puts a figure under sliders,
+`style` gives it the book's look, and `answers` folds printed numbers away.
 """
 
 try:
@@ -17,8 +16,7 @@ except ImportError as error:
 
 from stabkit.notebook.answers import folded
 from stabkit.notebook.checking import check_table
-from stabkit.notebook.figures import explore, show
-from stabkit.notebook.sliders import Slider
+from stabkit.notebook.figures import Slider, explore, show
 from stabkit.notebook.style import colours, panels
 
 __all__ = ["Slider", "check_table", "colours", "explore", "folded", "panels", "show"]

@@ -1,10 +1,30 @@
-"""The book's colours and its blank figure."""
+"""How a figure looks: the book's colours, its blank panels, and their pixels."""
 
+import base64
+import html
+import io
 from typing import Any, NamedTuple
 
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from stabkit._data.arguments import as_count
+
+PANEL_DPI = 160
+PAGE_DPI = 96  # CSS pixels to the inch
+# Text settings to suit a panel. They apply only while a figure is drawn.
+TEXT_SETTINGS: dict[Any, Any] = {
+    "axes.titlesize": 10,
+    "axes.titley": 1.0,  # Placing a title automatically slows a redraw.
+    "legend.fontsize": 8.5,
+    "legend.framealpha": 0.9,
+}
+# One parser for all figures: it remembers the labels that it has typeset. It comes
+# from a renderer, since the kind that one needs varies with matplotlib's version.
+_CANVAS: Any = FigureCanvasAgg(Figure(figsize=(1, 1)))
+_FORMULAS = _CANVAS.get_renderer().mathtext_parser
 
 
 class Colours(NamedTuple):
@@ -61,10 +81,43 @@ def panels(count: int = 1) -> tuple[Figure, Any]:
     return figure, axes[0] if count == 1 else axes
 
 
-# Text settings to suit a panel. They apply only while a figure is drawn.
-TEXT_SETTINGS: dict[Any, Any] = {
-    "axes.titlesize": 10,
-    "axes.titley": 1.0,  # Placing a title automatically slows a redraw.
-    "legend.fontsize": 8.5,
-    "legend.framealpha": 0.9,
-}
+class Panel(NamedTuple):
+    """A panel's image as a data URI, and its size on a page."""
+
+    uri: str
+    width: int
+    height: int
+
+
+def cut_panels(figure: Figure) -> list[Panel]:
+    """Make an image of each panel, so that a narrow page can stack them."""
+    figure.set_dpi(PANEL_DPI)
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.get_renderer().mathtext_parser = _FORMULAS
+    canvas.draw()
+    whole = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    cut = []
+    for box in [panel.bbox for panel in figure.subfigs] or [figure.bbox]:
+        top, bottom = whole.height - box.y1, whole.height - box.y0
+        image = whole.crop((box.x0, top, box.x1, bottom))
+        buffer = io.BytesIO()
+        image.save(buffer, format="webp", quality=90, method=2)
+        uri = "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
+        width, height = (round(side * PAGE_DPI / PANEL_DPI) for side in image.size)
+        cut.append(Panel(uri, width, height))
+    return cut
+
+
+def panels_html(cut: list[Panel], alt: str) -> str:
+    """The panels in a row that wraps. The first carries the description."""
+    tags = []
+    for number, (uri, width, height) in enumerate(cut, start=1):
+        text = alt if number == 1 else f"Panel {number} of the same figure."
+        tags.append(
+            f'<img src="{uri}" alt="{html.escape(text)}" width="{width}" '
+            f'height="{height}" style="max-width:100%;height:auto">'
+        )
+    return (
+        '<div class="stabkit-panels" style="display:flex;flex-wrap:wrap;'
+        f'justify-content:center;background:white">{"".join(tags)}</div>'
+    )

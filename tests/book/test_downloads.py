@@ -66,11 +66,9 @@ def test_only_what_was_built_is_linked(build):
     assert published(build) == bare
 
 
-def test_a_second_run_changes_nothing_and_make_sees_a_site_of_the_same_age(build):
-    stamp = (build / "html/index.html").stat().st_mtime_ns
+def test_a_second_run_changes_nothing(build):
     first = published(build, PDF.name, "slides/index.html", DECK)
     assert published(build) == first
-    assert (build / "html/index.html").stat().st_mtime_ns == stamp
 
 
 def test_without_a_site_the_command_names_the_cure(tmp_path):

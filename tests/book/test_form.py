@@ -5,7 +5,14 @@ import re
 
 import pytest
 
-from tools.chapters import CHAPTERS, MARKDOWN_PAGES, NOTEBOOKS, prose, read
+from tools.chapters import (
+    CHAPTERS,
+    FOLDING_TAGS,
+    MARKDOWN_PAGES,
+    NOTEBOOKS,
+    prose,
+    read,
+)
 
 # Chapter 17 is a worksheet for the reader's own file, with no theory to test.
 LESSONS = [path for path in CHAPTERS if not path.name.startswith("17-")]
@@ -149,3 +156,17 @@ def test_markdown_reads_in_jupyterlab(path):
     for line in text.splitlines():
         # JupyterLab would read the next line's ">" as part of the formula.
         assert not (line.startswith(">") and line.count("$$") % 2), line
+
+
+@every_notebook
+def test_stored_outputs_are_text_and_stills(path):
+    for cell in read(path).cells:
+        assert not any(tag.startswith("nbval") for tag in cell.metadata.get("tags", []))
+        assert "NBVAL" not in cell.source
+        for output in cell.get("outputs", []):
+            assert output.get("name") != "stderr"
+            kinds = set(output.get("data", {}))
+            assert kinds <= {"text/plain", "text/html", "image/png"}
+            if "image/png" in kinds:
+                assert output.data["text/plain"].startswith("Figure: ")
+                assert FOLDING_TAGS.intersection(cell.metadata.tags)

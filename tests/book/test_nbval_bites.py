@@ -5,7 +5,7 @@ import sys
 
 import nbformat
 
-from tools.chapters import CHAPTERS, read
+from tools.chapters import CHAPTERS, ROOT, read
 
 # The chapter's own assertions are switched off, so only nbval can object.
 SABOTAGE = """
@@ -17,7 +17,7 @@ def two_percent_wrong(*args, exact=stabkit.leave_one_out, **options):
     return dataclasses.replace(result, **{f: 1.02 * getattr(result, f) for f in fields})
 
 stabkit.leave_one_out = two_percent_wrong
-numpy.testing.assert_allclose = lambda *args, **options: None
+numpy.allclose = numpy.testing.assert_allclose = lambda *args, **options: True
 """
 
 
@@ -27,8 +27,8 @@ def test_leave_one_out_two_percent_wrong_fails_nbval(tmp_path):
     first.source = SABOTAGE + first.source
     nbformat.write(notebook, tmp_path / "sabotaged.ipynb")
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"],
-        cwd=tmp_path,
+        [sys.executable, "-m", "pytest", "-x", "-p", "tests.book.plugin", tmp_path],
+        cwd=ROOT,
         capture_output=True,
         text=True,
     )

@@ -122,7 +122,7 @@ def copy_repository(target):
     sets = "book/coursework/source", "book/coursework/first-edition"
     for folder in ("stabkit", "tools", "binder", *sets):
         shutil.copytree(ROOT / folder, target / folder, ignore=litter)
-    files = "Makefile .gitignore pyproject.toml README.md LICENSE"
+    files = "Makefile .gitignore pyproject.toml README.md LICENSE _config.yml _toc.yml"
     for name in [*files.split(), "requirements.txt", "book/coursework/index.md"]:
         shutil.copy(ROOT / name, target / name)
     return target

@@ -1,5 +1,6 @@
 """The Makefile's targets and Binder's scripts, on temporary copies."""
 
+import json
 import re
 import shutil
 import sys
@@ -20,7 +21,8 @@ from tests.coursework.handing_in import (
     type_in,
     write_small_set,
 )
-from tools.chapters import CHAPTERS
+from tools.chapters import CHAPTERS, MARKDOWN_PAGES, prose
+from tools.check_python import allowed
 from tools.coursework.sets import read_notebook
 
 
@@ -34,17 +36,32 @@ def clone(tmp_path):
     return folder
 
 
-def test_a_private_course_from_release_to_marks_to_the_site(clone, tmp_path):
-    # The environment is ours, and the site builder is a stand-in that does nothing.
-    tools = tmp_path / "bin"
-    tools.mkdir()
+def make_with(tools, builder=""):
+    """`make` with our own environment, and a line of shell for a site builder."""
+    tools.mkdir(exist_ok=True)
     for name, body in [
         ("python", f'exec "{sys.executable}" "$@"'),
-        ("jupyter-book", ""),
+        ("jupyter-book", builder),
     ]:
         (tools / name).write_text(f"#!/bin/sh\n{body}\n")
         (tools / name).chmod(0o755)
-    make = ["make", "--old-file=.venv/.ready", f"BIN={tools}"]
+    return ["make", "--old-file=.venv/.ready", f"BIN={tools}"]
+
+
+def test_slides_and_pdf_build_again_unless_the_last_build_finished(clone, tmp_path):
+    pages = "mkdir _build/html; touch _build/html/index.html"
+    for builder, finished in [(pages, True), (f"{pages}; exit 1", False)]:
+        make = make_with(tmp_path / "bin", builder)
+        assert (run(clone, *make, "book", check=False).returncode == 0) == finished
+        for target in "slides", "pdf":
+            plan = run(clone, *make, "--dry-run", target).stdout
+            assert ("make book" not in plan) == finished
+    stopped = run(clone, *make, "--keep-going", "slides", "pdf", check=False)
+    assert stopped.returncode and not re.search(r"tools\.(slides|pdf)", stopped.stdout)
+
+
+def test_a_private_course_from_release_to_marks_to_the_site(clone, tmp_path):
+    make = make_with(tmp_path / "bin")
     private = tmp_path / "lecturer's own sets"
     small = write_small_set(private)
     before, released = snapshot(private), clone / "book/coursework/release"
@@ -103,28 +120,47 @@ def test_postbuild_refuses_a_developers_checkout(clone, tmp_path, case):
 def python_that_claims(minor, folder):
     """This interpreter, reporting another version."""
     folder.mkdir()
-    claim = f"import sys; sys.version_info = (3, {minor}, 0)"
+    claim = (
+        f"import runpy, sys; sys.version_info = (3, {minor}, 0); del sys.argv[0]; "
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
     script = folder / "python"
     script.write_text(
         "#!/bin/sh\n"
-        f'[ "$1" = -V ] && echo Python 3.{minor}.0 && exit\n'
-        f'[ "$1" = -c ] && exec "{sys.executable}" -c "{claim}; $2"\n'
+        f'case "$1" in *.py) exec "{sys.executable}" -c "{claim}" "$@";; esac\n'
         f'exec "{sys.executable}" "$@"\n'
     )
     script.chmod(0o755)
     return script
 
 
-def test_an_old_python_is_refused_before_anything_is_made(clone, tmp_path):
-    old = python_that_claims(9, tmp_path / "old")
-    result = run(clone, "make", "lab", f"PYTHON={old}", check=False)
+@pytest.mark.parametrize(
+    ("target", "minor", "needed"),
+    [("lab", 10, "3.11 to 3.14"), ("lab", 15, "3.11 to 3.14"), ("lowest", 12, "3.11")],
+)
+def test_another_python_is_refused_at_once(clone, tmp_path, target, minor, needed):
+    (clone / "tests").mkdir()
+    (clone / "tests/requirements-lowest.txt").touch()
+    other = python_that_claims(minor, tmp_path / "other")
+    result = run(clone, "make", target, f"PYTHON={other}", check=False)
     assert result.returncode
-    assert "3.11 or later" in result.stderr
-    assert "Python 3.9.0" in result.stderr
-    assert not (clone / ".venv").exists()
+    assert re.search(f"needs Python {needed}, but .* Python 3.{minor}", result.stderr)
+    assert list(clone.glob(".venv*")) == []
 
 
-@pytest.mark.parametrize(("minor", "kept"), [(9, False), (12, True), (14, False)])
+def test_the_pages_and_the_workflow_follow_the_range_of_pythons():
+    versions = [f"3.{minor}" for minor in allowed()]
+    pages = [*ROOT.glob("*.md"), *MARKDOWN_PAGES]
+    text = "".join(prose(page) for page in pages if page.name != "CHANGELOG.md")
+    ranges = re.findall(r"Python (3\.\d+) to (3\.\d+)", text)
+    assert set(ranges) == {(versions[0], versions[-1])}
+    workflow = (ROOT / ".github/workflows/book.yml").read_text()
+    assert f"python: {json.dumps(versions)}" in workflow
+
+
+@pytest.mark.parametrize(
+    ("minor", "kept"), [(10, False), (11, True), (14, True), (15, False)]
+)
 def test_a_failed_environment_does_not_spoil_the_next_try(clone, minor, kept):
     (clone / ".venv").mkdir()
     python_that_claims(minor, clone / ".venv/bin")
@@ -135,6 +171,35 @@ def test_a_failed_environment_does_not_spoil_the_next_try(clone, minor, kept):
     run(clone, "make", ".venv/.ready", f"PYTHON={sys.executable}", "BIN=quiet")
     assert (clone / ".venv/left").exists() == kept
     assert (clone / ".venv/pyvenv.cfg").exists() != kept
+
+
+# Libraries choose what to import by platform, so only our own code is refused.
+AS_ON_WINDOWS = """
+import builtins, runpy, sys
+
+def refuse(name, scope=None, *rest, real=builtins.__import__, **options):
+    ours = (scope or {}).get("__package__") == "tools.coursework"
+    if ours and name in {"fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"}:
+        raise ModuleNotFoundError(name)
+    return real(name, scope, *rest, **options)
+
+builtins.__import__ = refuse
+del sys.argv[:2]
+runpy.run_module(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("page", ["README.md", "book/appendix/install.md"])
+def test_the_commands_without_make_give_the_problem_sets_on_windows(clone, page):
+    commands = (
+        r"pip install .* nbgrader\npython (-m tools.*)\npython -m jupyterlab book"
+    )
+    (release,) = re.findall(commands, prose(ROOT / page))
+    run(clone, sys.executable, "-c", AS_ON_WINDOWS, *release.split())
+    links = re.findall(r"\((release/.*?)\)", prose(clone / "book/coursework/index.md"))
+    assert sorted(clone.glob("book/coursework/release/*/*")) == [
+        clone / "book/coursework" / link for link in links
+    ]
 
 
 def test_readers_get_one_blas_thread_unless_they_ask_for_more(clone):

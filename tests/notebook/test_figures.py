@@ -1,6 +1,5 @@
 import base64
 import io
-import json
 import re
 
 import numpy as np
@@ -47,36 +46,12 @@ def test_live_sliders_draw_the_values_that_they_show():
     assert {WIDGET_MIME, "image/png"} < set(display._repr_mimebundle_())
 
 
-def test_frames_run_with_the_last_slider_fastest(monkeypatch):
-    monkeypatch.setenv("STABKIT_SITE", "1")
-    markup = swatches()._repr_mimebundle_()["text/html"]
-    frames = json.loads(re.search(r'json">(.*)</script>', markup)[1])
-    expected = [(red, blue) for red in (0, 1) for blue in (0, 0.5, 1)]
-    assert [read_values(frame) for frame in frames] == expected
-    assert on_show(markup) == (1, 0)
-
-
-def test_text_stays_text_on_the_site(monkeypatch):
-    monkeypatch.setenv("STABKIT_SITE", "1")
-    slider = Slider('"><b>', ["<b>", '"</script>'])
-    display = explore(lambda name: draw_swatches(), alt='"><b>', name=slider)
-    markup = display._repr_mimebundle_()["text/html"]
-    assert "<b>" not in markup
-    assert markup.count("</script>") == 1
-
-
 def test_a_failed_redraw_replaces_the_stale_picture():
     display = explore(draw_swatches, alt="Swatches.", red=Slider("red", [0, 7]))
     control, image = display.widget.children
     with pytest.raises(ValueError):
         control.index = 1
     assert "ValueError" in image.value and "<img" not in image.value
-
-
-def test_too_many_frames_are_refused(monkeypatch):
-    monkeypatch.setenv("STABKIT_SITE", "1")
-    with pytest.raises(ValueError, match="101 frames"):
-        explore(draw_swatches, alt="Swatches.", red=Slider("red", range(101)))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import warnings
 from pathlib import Path
 
 from tools.coursework.execute import TIMEOUT
-from tools.coursework.grading import course_folder, feedback_folder, grade, refresh
 from tools.coursework.release import release
 from tools.coursework.sets import COURSE, CourseworkError
 
@@ -45,6 +44,9 @@ def run(options: argparse.Namespace) -> None:
         for file in release(options.source, options.release):
             print(f"wrote {os.path.relpath(file)}")
         return
+    # Only now, since marking locks its table in a way that Windows lacks.
+    from tools.coursework.grading import course_folder, feedback_folder, grade, refresh
+
     if options.command == "grade":
         grade(options.submissions, options.source, options.grades, options.timeout)
     else:

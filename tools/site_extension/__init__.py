@@ -1,11 +1,23 @@
 """The Sphinx extension that turns plain notebooks into the book's site."""
 
-import os
 from pathlib import Path
 
 from sphinx.application import Sphinx
+from sphinx.config import Config
+from sphinx.environment import BuildEnvironment
 
+from tools import running
 from tools.site_extension import api, links, pages, repository, search
+
+
+def name_the_cache(_app: Sphinx, config: Config) -> None:
+    config.nb_execution_cache_path = str(running.CACHE)
+
+
+def run_chapters(_app: Sphinx, env: BuildEnvironment, names: list[str]) -> None:
+    """Fill the cache, or MyST-NB would run the chapters one by one, with no frames."""
+    paths = [Path(env.doc2path(name)) for name in names]
+    running.run_all([path for path in paths if path.suffix == ".ipynb"])
 
 
 def empty_icon_script(app: Sphinx, error: Exception | None) -> None:
@@ -15,9 +27,9 @@ def empty_icon_script(app: Sphinx, error: Exception | None) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    # The chapters' kernels inherit this, and draw frames in place of widgets.
-    os.environ["STABKIT_SITE"] = "1"
+    app.connect("config-inited", name_the_cache)
     app.connect("config-inited", repository.add_header_button)
+    app.connect("env-before-read-docs", run_chapters)
     app.connect("source-read", repository.fill_in_address)
     # After Napoleon has laid the docstring out.
     app.connect("autodoc-process-docstring", api.link_docstring, priority=600)
