@@ -37,7 +37,7 @@ from stabkit.stability.spectra import (
 )
 from stabkit.stability.tuning import Tuning, tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BootstrapInterval",
