@@ -8,9 +8,9 @@ from tools.chapters import PATIENCE, execute
 # With no patience, any work is long.
 LONG_WORK = """
 import numpy as np, stabkit as sk
-from stabkit._numerics import progress
+from stabkit._numerics import diagnostics
 
-progress.PATIENCE = 0
+diagnostics.PATIENCE = 0
 table = sk.reliance_table(sk.LinearClass(), np.eye(5, 2), range(5), epsilon=0.1)
 """
 
