@@ -12,17 +12,16 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from stabkit._data.arguments import as_count, as_number
-from stabkit._data.labels import Data
 from stabkit._data.raw import read_raw
 from stabkit._data.table import read_table
 from stabkit._numerics.linalg import (
     KERNEL_CURE,
     LARGEST,
     SMALLEST,
-    Array,
     check_symmetric,
     clearly_finite,
 )
+from stabkit._types import Array, Data
 
 # What callers may pass: a `Kernel`, or any function k(A, B).
 KernelLike: TypeAlias = Callable[[Array, Array], Data]

@@ -9,9 +9,6 @@ import numpy as np
 from stabkit._data.arguments import as_number
 from stabkit._data.columns import Columns
 from stabkit._data.labels import (
-    Data,
-    Labelled,
-    Names,
     Summary,
     as_names,
     entry_names,
@@ -20,7 +17,8 @@ from stabkit._data.labels import (
     row_index,
 )
 from stabkit._data.table import Table, read_table, read_vector
-from stabkit._numerics.linalg import BLOCK_ENTRIES, Array
+from stabkit._numerics.linalg import BLOCK_ENTRIES
+from stabkit._types import Array, Data, Labelled, Names
 from stabkit.kernels import Kernel, KernelLike, as_kernel, evaluate
 
 

@@ -1,6 +1,7 @@
 """The rules of the package's layout, which the contributing guide states."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ MODULES = [
     if path.parent != PACKAGE or path.stem != "__init__"
 ]
 LAYERS = [
+    {"_types"},
     {"_numerics"},
     {"_data"},
     {"kernels"},
@@ -41,3 +43,13 @@ def test_imports_run_one_way(path):
     for top, *inner in (module.split(".") for module in imports(path)):
         assert top != "stabkit" or inner[0] in allowed
         assert top not in ("matplotlib", "ipywidgets") or own == "notebook"
+
+
+def test_imports_make_no_circle():
+    def name(path):
+        parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+        return ".".join(parts).removesuffix(".__init__")
+
+    needs = {name(path): set(imports(path)) for path in MODULES}
+    order = list(TopologicalSorter(needs).static_order())  # A circle raises an error.
+    assert order.index("stabkit.kernels") < order.index("stabkit.reliance.rashomon")

@@ -7,15 +7,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 import stabkit as sk
-from stabkit import (
-    RBF,
-    KernelModel,
-    LinearModel,
-)
-from tests.oracles.all_pairs import (
-    losses,
-    sample,
-)
+from stabkit import RBF, KernelModel, LinearModel
+from tests.oracles.all_pairs import losses, sample
 
 
 def test_a_kernel_model_made_by_hand_matches_columns_by_name():

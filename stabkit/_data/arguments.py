@@ -2,11 +2,11 @@
 
 import math
 import numbers
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Seed: TypeAlias = int | np.random.Generator | None
+from stabkit._types import Seed
 
 
 def as_number(

@@ -5,15 +5,12 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from stabkit._data.labels import Names
-from stabkit._numerics.linalg import Positions
+from stabkit._types import Group, Names, Positions
 
-# A column position, a column name, or a list of either.
-Group: TypeAlias = Any
 SEVERAL = "For several groups, pass a mapping from labels to groups to reliance_table."
 # Each level is a column of the matrices that are factored.
 MAX_LEVELS = 2_000

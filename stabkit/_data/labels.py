@@ -3,18 +3,12 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import fields
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from stabkit._numerics.linalg import Array
-
-# An array, a nested list, or any library's DataFrame or Series.
-Data: TypeAlias = Any
-# An array, or a pandas Series when the data came with labels.
-Labelled: TypeAlias = Any
-Names: TypeAlias = tuple[Hashable, ...]
+from stabkit._types import Array, Data, Labelled, Names
 
 
 class NamedArray(np.ndarray[Any, np.dtype[np.float64]]):

@@ -13,8 +13,9 @@ from narwhals.dependencies import get_pandas, get_pyarrow, is_pyarrow_table
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from stabkit._data.labels import Data, Names, as_names, row_index
-from stabkit._numerics.linalg import Positions, clearly_finite
+from stabkit._data.labels import as_names, row_index
+from stabkit._numerics.linalg import clearly_finite
+from stabkit._types import Data, Names, Positions
 
 # Up to this many rows, a call for each column costs more than a copy of the frame.
 SHORT = 10_000

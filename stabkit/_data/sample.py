@@ -7,17 +7,11 @@ from typing import Any
 import numpy as np
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import (
-    Data,
-    Labelled,
-    Names,
-    indexes_agree,
-    labelled,
-    row_index,
-)
+from stabkit._data.labels import indexes_agree, labelled, row_index
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.table import Table, as_table, as_vector, codes, one_column
-from stabkit._numerics.linalg import NEGLIGIBLE_WEIGHT, Array, Positions
+from stabkit._numerics.linalg import NEGLIGIBLE_WEIGHT
+from stabkit._types import Array, Data, Labelled, Names, Positions
 
 # A category with more levels than this share of the rows is an identifier. With only a
 # few levels, it is more likely that the table is a small example.

@@ -9,17 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Names, as_names, entry_names
+from stabkit._data.labels import as_names, entry_names
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import (
-    Array,
-    Mask,
-    Positions,
-    check_symmetric,
-    slices,
-    unit_diagonal,
-)
+from stabkit._numerics.linalg import check_symmetric, slices, unit_diagonal
+from stabkit._types import Array, Data, Mask, Names, Positions
 
 # Joining columns costs a call for each, so up to this many blocks are joined at once,
 # but never more than one part in this many of the rows.

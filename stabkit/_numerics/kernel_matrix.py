@@ -12,15 +12,13 @@ from stabkit._numerics.linalg import (
     EPS,
     NEGLIGIBLE_WEIGHT,
     WELL_CONDITIONED,
-    Array,
-    Mask,
-    Positions,
     check_scale,
     kernel_eigh,
     lengths,
     rounding_level,
     slices,
 )
+from stabkit._types import Array, Mask, Positions
 
 # The slow SVD is worth its cost once bad units take two digits from the fast one.
 BAD_UNITS = 100

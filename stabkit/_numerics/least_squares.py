@@ -5,7 +5,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.linalg import lapack, norm, qr, solve_triangular, svd
 
-from stabkit._numerics.linalg import EPS, NOT_ROUNDING, Array, Mask, lengths
+from stabkit._numerics.linalg import EPS, NOT_ROUNDING, lengths
+from stabkit._types import Array, Mask
 
 # Past this ratio of a squared prediction to a squared target, the fast SVD's rounding
 # in the large columns drowns the small ones.

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
-Positions: TypeAlias = NDArray[np.intp]
+from stabkit._types import Array, Positions
 
 EPS = float(np.finfo(np.float64).eps)
 # Error estimates are good to a small factor, so warn well before an error of 1e-5.

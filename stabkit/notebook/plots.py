@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from stabkit._data.labels import Data, row_index
-from stabkit._numerics.linalg import Array
+from stabkit._data.labels import row_index
+from stabkit._types import Array, Data
 from stabkit.notebook.style import colours
 
 # So many of the most influential rows are named.

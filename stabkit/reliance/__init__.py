@@ -1,17 +1,18 @@
 """Part II: would an equally good model explain the data differently?
 
-switching     what a switch is, and 2 Cov(u, v)                chapters 9, 19
-one_model     the reliance of one model                        chapter 9
-rashomon      the good models, and the questions put to them   chapter 10
-mcr           the source's three functions, on that set        chapters 10, 12, 15
-classes       a class turns rows into quadratics: linear, ridge chapters 10, 13
-kernel_class  K_orig, K_switch and the RBF shortcut            chapter 13
-quadratics    the problem that a class hands to the search     chapters 11, 12
-qp1qc         one step of the search                           chapter 11
-search        h(g), and the smallest g that passes             chapter 12
-bootstrap     resampling the ends                              chapter 15
-intervals     the bootstrap and the finite-sample intervals    chapters 13, 15
-ranges        the ranges of coefficients and predictions       chapter 20
-gap           branch and bound                                 chapter 21
-results       what the questions return
+module        chapters    holds
+switching     9, 19       what a switch is, and 2 Cov(u, v)
+one_model     9           the reliance of one model
+rashomon      10          the good models, and the questions put to them
+mcr           10, 12, 15  the source's three functions, on that set
+classes       10, 13      the linear and the ridge class, as quadratics
+qp1qc         11          one step of the search
+quadratics    11, 12      the problem that a class hands to the search
+search        12          h(g), and the smallest g that passes
+kernel_class  13          K_orig, K_switch and the RBF shortcut
+intervals     13, 15      the bootstrap interval and the finite-sample one
+bootstrap     15          resampling the ends
+ranges        20          the ranges of coefficients and predictions
+gap           21          branch and bound
+results                   what the questions return
 """

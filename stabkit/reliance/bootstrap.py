@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._data.arguments import Seed, as_count, as_generator, as_probability
-from stabkit._data.labels import Data
+from stabkit._data.arguments import as_count, as_generator, as_probability
 from stabkit._data.sample import Rows
 from stabkit._numerics.diagnostics import warn, with_progress
-from stabkit._numerics.linalg import Array, Positions
-from stabkit.reliance._engine.collinear import warn_of_collinear
+from stabkit._types import Array, Data, Positions, Seed
+from stabkit.reliance._engine.moments import warn_of_collinear
 from stabkit.reliance._engine.warm import search_together, warm_search
 from stabkit.reliance.classes import ClassLosses
 from stabkit.reliance.quadratics import LOWER, UPPER, Collinear, GroupLosses, Problem

@@ -14,7 +14,6 @@ from scipy.sparse import identity
 
 from stabkit._data.arguments import as_flag, as_number
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data
 from stabkit._data.raw import private_copy
 from stabkit._data.sample import Sample
 from stabkit._data.table import read_symmetric
@@ -24,10 +23,15 @@ from stabkit._numerics.least_squares import (
     clearly_interpolates,
     principal_axes,
 )
-from stabkit._numerics.linalg import Array, complement, lengths, orthonormal
+from stabkit._numerics.linalg import complement, lengths, orthonormal
+from stabkit._types import Array, Data
 from stabkit.models import LinearModel, Model, linear_model
-from stabkit.reliance._engine.collinear import settle_free_moves
-from stabkit.reliance._engine.moments import Moments, SplitRows, sample_moments
+from stabkit.reliance._engine.moments import (
+    Moments,
+    SplitRows,
+    sample_moments,
+    settle_free_moves,
+)
 from stabkit.reliance.qp1qc import ball_basis, minimise_diagonal
 from stabkit.reliance.quadratics import (
     Affine,

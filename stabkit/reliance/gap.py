@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stabkit._numerics.linalg import Array
+from stabkit._types import Array
 from stabkit.reliance._engine.witnesses import last_good_towards
 from stabkit.reliance.qp1qc import minimise_in_ball
 from stabkit.reliance.quadratics import (

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._data.arguments import Seed, as_number, as_probability
-from stabkit._data.columns import Group, read_group
-from stabkit._data.labels import Data, Names, Summary
+from stabkit._data.arguments import as_number, as_probability
+from stabkit._data.columns import read_group
+from stabkit._data.labels import Summary
 from stabkit._data.table import read_vector
 from stabkit._numerics.diagnostics import each_warning_once
-from stabkit._numerics.linalg import Array, Positions
+from stabkit._types import Array, Data, Group, Names, Positions, Predictor, Seed
 from stabkit.reliance._engine.pairs import MAX_PAIRS
-from stabkit.reliance._engine.scoring import Predictor
 from stabkit.reliance.bootstrap import Bootstrap
 from stabkit.reliance.classes import ClassLosses, ModelClass, as_model_class
 from stabkit.reliance.rashomon import RashomonSet, find_range

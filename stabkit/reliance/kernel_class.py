@@ -14,18 +14,12 @@ from scipy.linalg import block_diag
 
 from stabkit._data.arguments import as_number, as_size_limit
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, labelled
+from stabkit._data.labels import labelled
 from stabkit._data.raw import private_copy, read_raw
 from stabkit._data.sample import Sample
 from stabkit._data.table import read_table
-from stabkit._numerics.linalg import (
-    BLOCK_ROWS,
-    LARGEST,
-    WELL_CONDITIONED,
-    Array,
-    Mask,
-    square_root,
-)
+from stabkit._numerics.linalg import BLOCK_ROWS, LARGEST, WELL_CONDITIONED, square_root
+from stabkit._types import Array, Data, Mask
 from stabkit.kernels import KernelLike, as_kernel, evaluate
 from stabkit.models import FeatureModel, Model, kernel_model
 from stabkit.reliance._engine.dictionary import Dictionary

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from stabkit._data.arguments import as_number
-from stabkit._data.columns import Group, read_group, read_groups
-from stabkit._data.labels import Data
+from stabkit._data.columns import read_group, read_groups
 from stabkit._numerics.diagnostics import each_warning_once
+from stabkit._types import Data, Group, Predictor
 from stabkit.reliance._engine.moments import population_moments
 from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairing
-from stabkit.reliance._engine.scoring import Predictor
 from stabkit.reliance.classes import ModelClass, as_model_class
 from stabkit.reliance.rashomon import RashomonSet, find_range
 from stabkit.reliance.results import ClassReliance, RelianceTable

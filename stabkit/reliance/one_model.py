@@ -6,19 +6,20 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from stabkit._data.arguments import Seed, as_count, as_generator
-from stabkit._data.columns import Columns, Group, read_group
-from stabkit._data.labels import Data, Names, Summary
+from stabkit._data.arguments import as_count, as_generator
+from stabkit._data.columns import Columns, read_group
+from stabkit._data.labels import Summary
 from stabkit._data.raw import MissingValueError, RawTable, read_raw
 from stabkit._data.sample import read_rows, read_target
 from stabkit._data.table import Table, as_table
 from stabkit._numerics.diagnostics import each_warning_once, warn
-from stabkit._numerics.linalg import BLOCK_ENTRIES, BLOCK_ROWS, Array, Mask
+from stabkit._numerics.linalg import BLOCK_ENTRIES, BLOCK_ROWS
+from stabkit._types import Array, Data, Group, Mask, Names, Predictor, Seed
 from stabkit.kernels import as_kernel
 from stabkit.models import KernelModel, LinearModel
 from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairs, read_pairing
 from stabkit.reliance._engine.rbf import cost_without_pairs
-from stabkit.reliance._engine.scoring import Loss, Predictor, Scorer
+from stabkit.reliance._engine.scoring import Loss, Scorer
 from stabkit.reliance.switching import Switch, cost_by_pairs, linear_cost
 
 # Errors in the tenth digit of y's spread, or in the last of its size, count as zero.

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.linalg import eigh, solve_triangular
 
 from stabkit._data.arguments import as_number
-from stabkit._data.labels import Data, as_names, row_index
+from stabkit._data.labels import as_names, row_index
 from stabkit._data.table import read_coefficients, read_symmetric
-from stabkit._numerics.linalg import EPS, Array, unit_diagonal
+from stabkit._numerics.linalg import EPS, unit_diagonal
+from stabkit._types import Array, Data
 
 # An entry of q below this share of the problem's size is 0, lest a division overflow.
 NEGLIGIBLE = 1e-200

@@ -9,7 +9,8 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from stabkit._numerics.linalg import EPS, Array
+from stabkit._numerics.linalg import EPS
+from stabkit._types import Array
 from stabkit.models import Model
 
 # The two ends of a range, as the signs that turn each into a minimum.

@@ -13,7 +13,8 @@ import numpy as np
 from stabkit._data.labels import labelled
 from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import warn, with_progress
-from stabkit._numerics.linalg import Array, slices
+from stabkit._numerics.linalg import slices
+from stabkit._types import Array
 from stabkit.reliance.classes import ClassLosses
 from stabkit.reliance.quadratics import LinearFunctions, SumOfSquares
 from stabkit.reliance.results import Ranges

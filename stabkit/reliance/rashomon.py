@@ -8,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._data.arguments import Seed, as_count, as_number, as_size_limit
-from stabkit._data.columns import Group, read_group, read_groups
-from stabkit._data.labels import Data
+from stabkit._data.arguments import as_count, as_number, as_size_limit
+from stabkit._data.columns import read_group, read_groups
 from stabkit._data.sample import read_sample
 from stabkit._data.table import read_table
 from stabkit._numerics.diagnostics import each_warning_once, with_progress
-from stabkit._numerics.linalg import Array, Positions
+from stabkit._types import Array, Data, Group, Positions, Predictor, Seed
 from stabkit.models import Model
-from stabkit.reliance._engine.collinear import warn_of_collinear
+from stabkit.reliance._engine.moments import warn_of_collinear
 from stabkit.reliance._engine.pairs import MAX_PAIRS, read_pairing
 from stabkit.reliance._engine.reference import Reference
-from stabkit.reliance._engine.scoring import Predictor
 from stabkit.reliance.bootstrap import Bootstrap
 from stabkit.reliance.classes import ClassLosses, ModelClass, as_model_class
 from stabkit.reliance.gap import close_gap

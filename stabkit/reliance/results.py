@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._data.labels import Labelled, Names, Summary, as_frame
-from stabkit._numerics.linalg import Array
+from stabkit._data.labels import Summary, as_frame
+from stabkit._types import Array, Labelled, Names
 from stabkit.models import Model
 
 # The search closes to ten digits or so. A miss in the sixth is a duality gap.

@@ -12,17 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._data.labels import Names
 from stabkit._data.table import Table
 from stabkit._numerics.least_squares import LeastSquares
-from stabkit._numerics.linalg import (
-    NOT_ROUNDING,
-    ZERO_IN_ROWS,
-    Array,
-    Mask,
-    Positions,
-    lengths,
-)
+from stabkit._numerics.linalg import NOT_ROUNDING, ZERO_IN_ROWS, lengths
+from stabkit._types import Array, Mask, Names, Positions
 from stabkit.reliance._engine.pairs import Pairing, Pairs
 
 

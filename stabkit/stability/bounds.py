@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from scipy.linalg import norm
 
-from stabkit._data.labels import Data, Summary
+from stabkit._data.labels import Summary
 from stabkit._data.sample import read_sample
-from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit._numerics.inverse import Pseudoinverse
+from stabkit._types import Data
 from stabkit.kernels import KernelLike, as_kernel
 from stabkit.stability.fit import MAX_ROWS, kernel_matrix
 

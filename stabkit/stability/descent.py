@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit._data.arguments import Seed, as_count, as_generator, as_number
-from stabkit._data.labels import Data
+from stabkit._data.arguments import as_count, as_generator, as_number
 from stabkit._data.sample import read_sample
 from stabkit._data.table import read_coefficients
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import Array, check_scale
+from stabkit._numerics.linalg import check_scale
+from stabkit._types import Array, Data, Seed
 from stabkit.models import Fitted, Model, linear_model
 
 

@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 
 from stabkit._data.arguments import as_flag, as_number, as_size_limit
-from stabkit._data.labels import Data, Labelled
 from stabkit._data.sample import Rows, Sample, read_sample
+from stabkit._numerics.inverse import Pseudoinverse
 from stabkit._numerics.kernel_matrix import KernelMatrix
-from stabkit._numerics.linalg import Array
-from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit._types import Array, Data, Labelled
 from stabkit.kernels import Kernel, KernelLike, as_kernel, gram
 from stabkit.models import (
     FeatureModel,

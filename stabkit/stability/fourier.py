@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr
 
-from stabkit._data.arguments import Seed, as_count, as_generator, as_number
+from stabkit._data.arguments import as_count, as_generator, as_number
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Summary
+from stabkit._data.labels import Summary
 from stabkit._data.table import read_table
-from stabkit._numerics.linalg import Array
+from stabkit._types import Array, Data, Seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

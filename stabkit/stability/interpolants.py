@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stabkit._data.labels import Data, indexes_agree, row_index
+from stabkit._data.labels import indexes_agree, row_index
 from stabkit._data.raw import read_raw
 from stabkit._data.sample import read_sample
 from stabkit._data.table import Table, read_vector
-from stabkit._numerics.linalg import Array
-from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit._numerics.inverse import Pseudoinverse
+from stabkit._types import Array, Data
 from stabkit.kernels import KernelLike, as_kernel, evaluate, gram
 from stabkit.models import Fitted, Model, feature_model, kernel_model
 from stabkit.stability.fit import MAX_ROWS, check_rows, kernel_matrix

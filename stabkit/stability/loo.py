@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from stabkit._data.arguments import as_number
-from stabkit._data.labels import Data, Labelled, Summary, as_frame, labelled, row_index
+from stabkit._data.labels import Summary, as_frame, labelled, row_index
 from stabkit._data.sample import read_sample
 from stabkit._numerics.diagnostics import each_warning_once
 from stabkit._numerics.inverse import Inverse, factor
-from stabkit._numerics.linalg import Array
+from stabkit._types import Array, Data, Labelled
 from stabkit.kernels import KernelLike
 from stabkit.stability.fit import MAX_ROWS, fit_matrix, kernel_matrix
 

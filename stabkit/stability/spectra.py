@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stabkit._data.arguments import as_count
-from stabkit._data.labels import Data, Summary
+from stabkit._data.labels import Summary
 from stabkit._data.table import read_table
-from stabkit._numerics.linalg import Array
-from stabkit._numerics.pseudoinverse import Pseudoinverse
+from stabkit._numerics.inverse import Pseudoinverse
+from stabkit._types import Array, Data
 from stabkit.kernels import KernelLike
 from stabkit.stability.fit import MAX_ROWS, kernel_matrix
 

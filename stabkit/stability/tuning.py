@@ -9,19 +9,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from stabkit._data.arguments import as_count, as_number
-from stabkit._data.labels import Data, Summary
+from stabkit._data.labels import Summary
 from stabkit._data.sample import Sample, read_sample
 from stabkit._data.table import read_vector
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._numerics.inverse import SpectralInverse
 from stabkit._numerics.kernel_matrix import KernelMatrix, diagonal
-from stabkit._numerics.linalg import (
-    Array,
-    Positions,
-    lengths,
-    orthonormal,
-    pivoted_cholesky,
-)
+from stabkit._numerics.linalg import lengths, orthonormal, pivoted_cholesky
+from stabkit._types import Array, Data, Positions
 from stabkit.kernels import Kernel, KernelLike, as_kernel, evaluate, gram
 from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, kernel_matrix
 

@@ -1,12 +1,7 @@
 import pytest
 from numpy.testing import assert_allclose
 
-from stabkit import (
-    RBF,
-    Linear,
-    NumericalWarning,
-    leave_one_out,
-)
+from stabkit import RBF, Linear, NumericalWarning, leave_one_out
 from tests.oracles.refits import refit
 
 

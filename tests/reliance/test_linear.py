@@ -11,13 +11,7 @@ from stabkit import (
     reliance_table,
 )
 from stabkit.reliance import classes
-from tests.oracles.all_pairs import (
-    check_witnesses,
-    ends,
-    sample,
-    span,
-    unbeaten,
-)
+from tests.oracles.all_pairs import check_witnesses, ends, sample, span, unbeaten
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -4,11 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stabkit import (
-    LinearClass,
-    RidgeClass,
-    model_class_reliance,
-)
+from stabkit import LinearClass, RidgeClass, model_class_reliance
 from tests.oracles.all_pairs import sample, span
 
 

@@ -6,16 +6,8 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import stabkit as sk
-from stabkit import (
-    LinearClass,
-    RidgeClass,
-    model_class_reliance,
-)
-from tests.oracles.all_pairs import (
-    ends,
-    losses,
-    sample,
-)
+from stabkit import LinearClass, RidgeClass, model_class_reliance
+from tests.oracles.all_pairs import ends, losses, sample
 
 
 def test_the_reference_sets_the_loss_limit():

@@ -3,18 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from stabkit import (
-    LinearClass,
-    NumericalWarning,
-    RidgeClass,
-    rashomon_set,
-)
-from tests.oracles.all_pairs import (
-    ends,
-    sample,
-    span,
-    unbeaten,
-)
+from stabkit import LinearClass, NumericalWarning, RidgeClass, rashomon_set
+from tests.oracles.all_pairs import ends, sample, span, unbeaten
 from tests.oracles.switches import Searches, reliance, way
 
 

@@ -2,12 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import hadamard
 
-from stabkit import (
-    LinearClass,
-    NumericalWarning,
-    RidgeClass,
-    model_class_reliance,
-)
+from stabkit import LinearClass, NumericalWarning, RidgeClass, model_class_reliance
 from stabkit.reliance import search
 from tests.oracles import precise
 from tests.oracles.all_pairs import (

@@ -1,16 +1,8 @@
 import numpy as np
 import pytest
 
-from stabkit import (
-    RidgeClass,
-    model_class_reliance,
-)
-from tests.oracles.all_pairs import (
-    ends,
-    losses,
-    sample,
-    unbeaten,
-)
+from stabkit import RidgeClass, model_class_reliance
+from tests.oracles.all_pairs import ends, losses, sample, unbeaten
 
 
 @pytest.mark.parametrize("epsilon", [0, 1e-14])

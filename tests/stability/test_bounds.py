@@ -4,14 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from stabkit import (
-    RBF,
-    Laplace,
-    Linear,
-    Polynomial,
-    leave_one_out,
-    stability_bounds,
-)
+from stabkit import RBF, Laplace, Linear, Polynomial, leave_one_out, stability_bounds
 from tests.oracles.awkward import noise
 
 KERNELS = [RBF(1.5), Laplace(2.0), Linear(), Polynomial(2)]

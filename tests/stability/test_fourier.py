@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from stabkit import (
-    RBF,
-    random_fourier_features,
-)
+from stabkit import RBF, random_fourier_features
 
 X = np.random.default_rng(0).standard_normal((12, 2))
 

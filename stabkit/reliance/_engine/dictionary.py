@@ -9,14 +9,8 @@ from scipy.linalg import block_diag
 
 from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import (
-    EPS,
-    KERNEL_CURE,
-    Array,
-    Mask,
-    kernel_eigh,
-    unit_diagonal,
-)
+from stabkit._numerics.linalg import EPS, KERNEL_CURE, kernel_eigh, unit_diagonal
+from stabkit._types import Array, Mask
 from stabkit.kernels import KernelLike, as_kernel, gram
 from stabkit.reliance._engine.rbf import Gram, factor_rows, split_gram
 

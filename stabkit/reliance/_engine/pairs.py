@@ -19,10 +19,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stabkit._data.arguments import as_flag, as_size_limit
-from stabkit._data.labels import Data
 from stabkit._data.sample import Rows
 from stabkit._numerics.diagnostics import with_progress
-from stabkit._numerics.linalg import Array, Mask, Positions, slices
+from stabkit._numerics.linalg import slices
+from stabkit._types import Array, Data, Mask, Positions
 
 # The pairs of 5,000 rows, which a quick model predicts in seconds.
 MAX_PAIRS = 25_000_000

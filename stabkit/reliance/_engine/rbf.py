@@ -17,13 +17,8 @@ import numpy as np
 
 from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import with_progress
-from stabkit._numerics.linalg import (
-    BLOCK_ROWS,
-    Array,
-    Mask,
-    pivoted_cholesky,
-    root_of_blocks,
-)
+from stabkit._numerics.linalg import BLOCK_ROWS, pivoted_cholesky, root_of_blocks
+from stabkit._types import Array, Mask
 from stabkit.kernels import Kernel, as_kernel, evaluate
 from stabkit.models import KernelModel
 

@@ -6,19 +6,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from stabkit._data.labels import Data
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.sample import read_sample
 from stabkit._data.table import as_table, as_vector
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
-from stabkit._numerics.linalg import Array
+from stabkit._types import Array, Data, Predictor
 from stabkit.reliance._engine.pairs import TooManyPairs
-from stabkit.reliance._engine.scoring import (
-    REORDERED_LOSS,
-    FractionsError,
-    Predictor,
-    Scorer,
-)
+from stabkit.reliance._engine.scoring import REORDERED_LOSS, FractionsError, Scorer
 from stabkit.reliance.one_model import loss_and_cost
 from stabkit.reliance.switching import Switch
 

@@ -13,17 +13,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from stabkit._data.columns import Columns
-from stabkit._data.labels import Data, Names, indexes_agree, row_index
+from stabkit._data.labels import indexes_agree, row_index
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.table import as_table, codes, one_column, read_vector
 from stabkit._numerics.diagnostics import warn
-from stabkit._numerics.linalg import EPS, Array, Positions
+from stabkit._numerics.linalg import EPS
+from stabkit._types import Array, Data, Names, Positions, Predictor
 from stabkit.models import Fitted, Model
 from stabkit.reliance.switching import Switch
 
 Loss: TypeAlias = Callable[[Array, Array], Array]
-# A callable, or an object with `.predict`.
-Predictor: TypeAlias = Any
 # Probabilities that were rounded, or found in float16, sum to 1 only this nearly.
 ROUNDED_SUM = 0.02
 # A model that works in float32 may round differently, by this much, on reordered rows.

@@ -12,7 +12,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import cho_solve
 
-from stabkit._numerics.linalg import Array, complement
+from stabkit._numerics.linalg import complement
+from stabkit._types import Array
 from stabkit.reliance.quadratics import (
     LOWER,
     UPPER,

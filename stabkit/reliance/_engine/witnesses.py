@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stabkit._numerics.linalg import Array
+from stabkit._types import Array
 from stabkit.reliance.qp1qc import minimise_in_ball
 from stabkit.reliance.quadratics import Point, Problem, Solution
 
