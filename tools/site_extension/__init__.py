@@ -33,6 +33,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", repository.fill_in_address)
     # After Napoleon has laid the docstring out.
     app.connect("autodoc-process-docstring", api.link_docstring, priority=600)
+    app.connect("autodoc-process-signature", api.hide_private_arguments)
     # Before Sphinx collects the files to download.
     app.connect("doctree-read", links.prepare_links, priority=400)
     app.connect("html-page-context", pages.finish_page)

@@ -1,4 +1,4 @@
-"""Link a docstring to the chapters and the public names that it mentions."""
+"""The API page: links from its docstrings, and signatures without private parts."""
 
 import re
 from typing import Any
@@ -11,6 +11,8 @@ import stabkit.notebook
 CHAPTERS = re.compile(r"\b[Cc]hapters?\s+\d+(?:(?:,|,?\s+and|\s+to)\s+\d+)*")
 # In backticks, or in the bold that Napoleon gives to the name of a warning.
 NAME = re.compile(r"(?<![`:*])(`|\*\*)(?P<name>(?P<top>\w+)(?:\.\w+)?)\1")
+# Private arguments are keyword-only and come last, so the star may go with them.
+PRIVATE_ARGUMENTS = re.compile(r"(?:, \*)?, _\w+.*(?=\)$)")
 HOMES = {
     name: module.__name__
     for module in (stabkit, stabkit.notebook)
@@ -41,3 +43,8 @@ def link_name(mention: re.Match[str]) -> str:
     if home := HOMES.get(mention["top"]):
         return f":py:obj:`{mention['name']} <{home}.{mention['name']}>`"
     return mention[0]
+
+
+def hide_private_arguments(_app: Sphinx, *details: Any) -> tuple[str | None, Any]:
+    *_, signature, returns = details
+    return signature and PRIVATE_ARGUMENTS.sub("", signature), returns
