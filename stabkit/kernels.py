@@ -35,7 +35,8 @@ class Kernel(ABC):
     semidefinite = False
     # K is invertible whenever the rows are distinct.
     definite = False
-    # k(x, x') = k(x1, x1') k(x2, x2') for any split of the columns (Exercise 13.3).
+    # k(x, x') = k(x1, x1') k(x2, x2') for any split of the columns (Exercise 13.3),
+    # where `formula` gives each factor from that side's columns alone.
     factorises = False
     # The features are the columns themselves.
     linear = False
@@ -52,7 +53,7 @@ class Kernel(ABC):
 
     def features(self, X: Array) -> Array:
         """F with F F' = K. It is called only if `feature_count` is finite."""
-        raise NotImplementedError
+        raise NotImplementedError("A kernel with a feature_count must define features.")
 
     def __call__(self, A: Data, B: Data) -> Array:
         """The matrix whose entry (i, j) is k(row i of A, row j of B)."""

@@ -11,6 +11,9 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 
 import stabkit as sk
+from stabkit.kernels import Kernel
+from stabkit.reliance.classes import ModelClass
+from stabkit.reliance.kernel_class import FeatureLosses
 from tests.oracles.all_pairs import check_witnesses, ends, losses, sample, span
 
 X, Y = sample()
@@ -62,3 +65,66 @@ def test_the_new_class_is_a_ridge_class_in_its_features(guide):
         ridge, features, Y, [1, 4], reference=sk.LinearModel(best.coef), **options
     )
     assert_allclose(ours.upper_bounds, theirs.upper_bounds)
+
+
+class Product(Kernel):
+    factorises = True
+
+    def __init__(self, factor):
+        self.factor = factor
+
+    def formula(self, A, B):
+        return self.factor(A[:, None], B).prod(axis=2)
+
+
+def test_a_kernel_that_is_no_product_of_its_own_formula_is_refused():
+    kernel = Product(lambda a, b: np.exp(-(((a - b) / [1, 3]) ** 2)))
+    rows = X[:, :2]
+    with pytest.raises(ValueError, match="declares factorises"):
+        sk.model_class_reliance(
+            sk.KernelClass(kernel, rows[:6], 9.0, 0.0), rows, Y, 0, epsilon=0.3
+        )
+    with pytest.raises(ValueError, match="declares factorises"):
+        sk.model_reliance(sk.fit_kernel(rows, Y, kernel, ridge=1), rows, Y, 0)
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_a_product_with_large_values_gives_what_its_pairs_do(scale):
+    kernel, rows = Product(lambda a, b: 1 + a * b), scale * X[:, :2]
+    shortcut, by_pairs = (
+        sk.model_class_reliance(
+            sk.KernelClass(k, rows[:4], 9.0, 0.0), rows, Y, 0, epsilon=0.3
+        )
+        for k in (kernel, kernel.formula)
+    )
+    assert ends(shortcut) == pytest.approx(ends(by_pairs), rel=1e-7)
+
+
+class LinearIn(ModelClass):
+    def __init__(self, features, r=4.0):
+        self.features, self.r = features, r
+
+    def losses(self, sample):
+        return FeatureLosses(sample, self.features, self.r)
+
+
+def test_features_may_overwrite_their_rows():
+    doubled = LinearIn(lambda X: np.multiply(X, 2, out=X))
+    result = sk.model_class_reliance(doubled, X, Y, 0, epsilon=0.3)
+    ridge = sk.RidgeClass(4.0, intercept=False)
+    assert ends(result) == pytest.approx(span(ridge, 2 * X, Y, [0]))
+
+
+@pytest.mark.parametrize(
+    ("model_class", "message"),
+    [
+        (LinearIn(lambda X: X - X.mean(axis=0)), "from that row alone"),
+        (LinearIn(lambda X: X.T), "a row for each row"),
+        (LinearIn(lambda X: X * np.nan), "missing value in .* output of features"),
+        (LinearIn(np.sin, r=-1), "r is -1"),
+        (LinearIn(np.sin, r=np.inf), "r must be a finite number"),
+    ],
+)
+def test_a_slip_in_a_new_class_is_named(model_class, message):
+    with pytest.raises(ValueError, match=message):
+        sk.rashomon_set(model_class, X, Y, epsilon=0.3)

@@ -135,8 +135,8 @@ class KernelClass(ModelClass):
 class FeatureLosses(ClassLosses):
     """The models offset + features(x)'a, where a = basis @ z and z'z <= r.
 
-    This is Proposition 13.4. `features` takes an array of rows, and by default the
-    limit is on a'a itself.
+    This is Proposition 13.4. `features` gives a row of numbers for each row of an
+    array. With no basis, the limit is on a'a itself.
     """
 
     r: float
@@ -150,12 +150,14 @@ class FeatureLosses(ClassLosses):
         offset: float = 0.0,
         basis: Array | None = None,
     ) -> None:
+        if basis is None:
+            features = partial(_read_features, features)
+            basis = np.eye(_count_features(features, sample.table.take(slice(10))))
         self.table, self.columns, self.features = sample.table, sample.columns, features
-        self.y, self.r, self.offset = sample.y - offset, r, offset
+        self.r, self.offset = as_number(r, "r", at_least=0), as_number(offset, "offset")
+        self.y = sample.y - offset
         if np.abs(self.y).max() > LARGEST:
             raise ValueError("y less offset is too large to square. Rescale both.")
-        if basis is None:
-            basis = np.eye(features(self.table.take(slice(1))).shape[1])
         w = sample.rows.shares
         self.fit(np.full(sample.n, 1 / sample.n) if w is None else w, basis)
         check_least_loss(self.least_loss, ZERO * self.size, DOUBTFUL * self.size)
@@ -168,8 +170,12 @@ class FeatureLosses(ClassLosses):
             M = M + _squares(K_orig if basis is None else K_orig @ basis, y[i], w[i])
         return M
 
-    def cost(self, switch: Switch, among: Mask | None = None) -> Array:
-        """e_switch - e_orig, from every pair of rows in all strata or `among` some.
+    def cost(self, switch: Switch) -> Array:
+        """e_switch - e_orig. A class that knows a shortcut overrides this."""
+        return self.by_pairs(switch)
+
+    def by_pairs(self, switch: Switch, among: Mask | None = None) -> Array:
+        """The cost, from every pair of rows in all strata or `among` some.
 
         Every feature may depend on every column, so the columns are switched first.
         """
@@ -220,8 +226,8 @@ class KernelLosses(FeatureLosses):
         features, r = partial(evaluate, k, B=dictionary.D), float(of.max_squared_norm)
         super().__init__(sample, features, r, float(of.offset), dictionary.basis)
 
-    def cost(self, switch: Switch, among: Mask | None = None) -> Array:
-        by_pairs = partial(super().cost, switch)
+    def cost(self, switch: Switch) -> Array:
+        by_pairs = partial(self.by_pairs, switch)
         # In a conditional switch, one column mixes rows i and j.
         if switch.conditional or not self.dictionary.k.factorises:
             return by_pairs()
@@ -232,7 +238,8 @@ class KernelLosses(FeatureLosses):
         """Exercise 13.3: the cost among some rows, of weights p, with no pair formed.
 
         With A = k(X1, D1) and C = k(X2, D2), pair (i, j) has the features C[i] * A[j].
-        So over all n² pairs, K_switch'K_switch is (A'A) * (C'C), entry by entry.
+        So over all n² pairs, K_switch'K_switch is (A'A) * (C'C), entry by entry. The
+        pairs with i = j are not switched, so they cancel against the original loss.
         """
         X, y = self.table.subset(rows), self.y[rows]
         safe = self.dictionary.safe_to_square(self.r, self.least_loss)
@@ -264,6 +271,21 @@ class KernelLosses(FeatureLosses):
             self.axes @ z,
             self.e_orig.scales.max() ** 2 / self.e_orig(z),
         )
+
+
+def _read_features(features: Callable[[Array], Array], X: Array) -> Array:
+    """Somebody's features, as finite numbers. Their function may overwrite X."""
+    return read_table(features(X.copy()), "the output of features").values
+
+
+def _count_features(features: Callable[[Array], Array], X: Array) -> int:
+    F, first = features(X), features(X[:1])
+    if len(F) != len(X) or not np.allclose(F[:1], first):
+        raise ValueError(
+            "features must give a row for each row of X, from that row alone. Fix any "
+            "means or scales beforehand."
+        )
+    return len(F.T)
 
 
 def _squares(K: Array, y: Array, w: Array) -> Array:

@@ -208,7 +208,7 @@ def _linear(w: Array, X: Table, residuals: Array, switch: Switch) -> float:
         first, blocks = X.take(slice(1)), X.blocks(1 + BLOCK_ENTRIES // len(w))
         X1 = (rows[:, inside] - first[:, inside] for _, rows in blocks)
         u = np.concatenate([rows @ w[inside] for rows in X1])
-    v = u + residuals
+    v = u + residuals  # y - X2 w2, since the residual is y - X1 w1 - X2 w2.
     return float(linear_cost(*switch.pairing.centred(np.column_stack([u, v])).T))
 
 

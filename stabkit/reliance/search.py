@@ -3,6 +3,9 @@
 A step finds h(g), the least g e_orig + e_switch in the class. In the chapter's picture
 it lays a supporting line, or ruler, whose contact is the minimiser f. At the upper end
 e_switch is negated, and g is the s in the proof of Lemma 12.5.
+
+So `sign` is 1 at the lower end and -1 at the upper. A model's `cost` is e_switch less
+e_orig, times that sign. Where the chapter tries the midpoint, `next_g` aims better.
 """
 
 import math
@@ -46,7 +49,8 @@ def take_step(problem: Problem, g: float) -> Step:
 def lower_bound(problem: Problem, g: float, h: float) -> float:
     """Lemma 12.2: no good model's ratio is below h / max_loss - g.
 
-    For h < 0 the same holds with the least loss in place of max_loss (Exercise 12.3).
+    At the upper end this is Lemma 12.3. For h < 0 the same holds with the least loss in
+    place of max_loss (Exercise 12.3).
     """
     return h / (problem.max_loss if h >= 0 else problem.best.e_orig) - g
 

@@ -30,7 +30,7 @@ def linear_cost(u: Array, v: Array) -> Any:
     """Proposition 9.2: switching adds 2 Cov(u, v) to the loss of a linear model.
 
     u = X1 w1 is the part of the prediction that is switched, and v = y - X2 w2. They
-    come centred and scaled, so that a sum of products is a covariance.
+    come centred and divided by the root of n - 1, so that u'v is their covariance.
     """
     return 2 * u.T @ v
 

@@ -139,7 +139,7 @@ def leave_one_out(
     # that the ratio has the limit of Proposition 6.5.
     G = factor(K, ridge)
     r = G.solve(y) / G.diagonal  # Equation (6.1).
-    distances = abs(r) * G.root_diagonal_of_GKG
+    distances = abs(r) * G.root_diagonal_of_GKG  # Equation (6.2).
     G.warn_if_doubtful(y)
     K.warn_of_lost_rows(ridge)
 

@@ -51,6 +51,8 @@ class Dictionary:
 
     def safe_to_square(self, r: float, least_loss: float) -> float:
         """How large a Gram matrix's entries may be, if it is whitened afterwards."""
+        if not np.allclose(self.norms, 1):
+            return 0.0  # The estimate below takes kernel values to be at most 1.
         return HARMLESS * least_loss / (EPS * r * self.magnification) if r else math.inf
 
     def gram_on(self, side: Mask, X: Table, last: Array, p: Array, safe: float) -> Gram:

@@ -17,9 +17,15 @@ import numpy as np
 
 from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import with_progress
-from stabkit._numerics.linalg import BLOCK_ROWS, pivoted_cholesky, root_of_blocks
+from stabkit._numerics.linalg import (
+    BLOCK_ROWS,
+    NOT_ROUNDING,
+    SMALLEST,
+    pivoted_cholesky,
+    root_of_blocks,
+)
 from stabkit._types import Array, Mask
-from stabkit.kernels import Kernel, as_kernel, evaluate
+from stabkit.kernels import RBF, Kernel, as_kernel, evaluate
 from stabkit.models import KernelModel
 
 # With more large directions than this share, it is quicker to turn to all of them.
@@ -41,12 +47,25 @@ def factor_rows(
     k: Kernel, D: Array, table: Table, side: Mask, last: Array, p: Array
 ) -> Iterator[Array]:
     """Blocks of A or of C: the kernel on one `side` of the columns, and then `last`."""
+    _check_factors(k, table.take(slice(10)), D, side)
     blocks, count = table.blocks(BLOCK_ROWS), math.ceil(len(table) / BLOCK_ROWS)
     for i, X in with_progress(blocks, count, "blocks of rows"):
         if side.any():
             yield weighted_rows(evaluate(k, X[:, side], D[:, side]), last[i], p[i])
         else:
             yield weighted_rows(np.ones((len(X), len(D))), last[i], p[i])
+
+
+def _check_factors(k: Kernel, X: Array, D: Array, side: Mask) -> None:
+    """Refuse somebody's kernel if it declares a product and is not one."""
+    if isinstance(k, RBF) or side.all() or not side.any():
+        return
+    A, C = (evaluate(k, X[:, half], D[:, half]) for half in (side, ~side))
+    if not np.allclose(A * C, evaluate(k, X, D), rtol=NOT_ROUNDING, atol=SMALLEST):
+        raise ValueError(
+            "kernel declares factorises, but it is not the product of its formula on "
+            "the group's columns and on the others. Remove that declaration."
+        )
 
 
 def cost_without_pairs(
