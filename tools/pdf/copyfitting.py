@@ -11,12 +11,19 @@ FULL_ENOUGH = 240
 
 
 def fit_chapters(tab: Tab, anchors: list[str]) -> None:
-    """Each starts on a new page, so one draft tries a scale on them all."""
-    depths = {}
+    """Each starts on a new page, so one draft tries a scale on all that need it."""
+    depths: dict[str, dict[float, float]] = {anchor: {} for anchor in anchors}
     for scale in SCALES:
-        tab.evaluate("scales => scaleChapters(scales)", dict.fromkeys(anchors, scale))
-        depths[scale] = depths_of_last_lines(print_pages(tab, numbers={}), anchors)
-    best = {a: best_scale({s: depths[s][a] for s in SCALES}) for a in anchors}
+        # A scale of 0 leaves a chapter out of the draft.
+        scales = {anchor: scale * (anchor in anchors) for anchor in depths}
+        tab.evaluate("scales => scaleChapters(scales)", scales)
+        found = depths_of_last_lines(print_pages(tab, numbers={}), anchors)
+        for anchor, depth in found.items():
+            depths[anchor][scale] = depth
+        anchors = [anchor for anchor, depth in found.items() if depth < FULL_ENOUGH]
+        if not anchors:
+            break
+    best = {anchor: best_scale(tried) for anchor, tried in depths.items()}
     tab.evaluate("scales => scaleChapters(scales)", best)
 
 

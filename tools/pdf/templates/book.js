@@ -16,7 +16,9 @@ async function typeset() {
 
 function scaleChapters(scales) {
   for (const [anchor, scale] of Object.entries(scales)) {
-    document.getElementById(anchor).style.zoom = scale;
+    const chapter = document.getElementById(anchor);
+    chapter.style.zoom = scale || 1;
+    chapter.parentElement.hidden = !scale;
   }
 }
 
