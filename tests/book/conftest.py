@@ -11,6 +11,8 @@ from tests.book.visiting import SCREENS, Visit, unavailable
 from tools.chapters import ROOT
 from tools.pdf.chromium import find_chromium
 
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -19,7 +21,7 @@ def browser():
     except SystemExit:
         unavailable("Chromium is not on PATH; install it, or set STABKIT_CHROMIUM.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=[LOOPBACK_ONLY])
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -39,14 +41,28 @@ def site():
         server.shutdown()
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """One window for each kind of screen. Opening one costs more than a page does."""
+
+    @functools.cache
+    def open_window(screen, **options):
+        context = browser.new_context(**SCREENS[screen] | options)
+        context.new_page()  # It would close with its last tab.
+        return context
+
+    return open_window
+
+
 @pytest.fixture
-def visit(browser, site):
-    contexts = []
+def visit(window, site):
+    visits = []
 
     def open_page(path, screen="desktop", **options):
-        contexts.append(browser.new_context(**SCREENS[screen] | options))
-        return Visit(contexts[-1], site, path)
+        visits.append(Visit(window(screen, **options), site, path))
+        return visits[-1]
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for opened in visits:
+        opened.page.context.set_offline(False)
+        opened.page.close()

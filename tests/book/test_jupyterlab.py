@@ -29,9 +29,24 @@ def open_in_lab(browser, tmp_path_factory):
         context.close()
 
 
+def command(page, name, **arguments):
+    run = f"args => jupyterapp.commands.execute('{name}', args).then(() => 0)"
+    page.evaluate(run, arguments)
+
+
+@pytest.fixture(scope="module")
+def reading(open_in_lab):
+    """One JupyterLab, in which the chapters are opened in turn."""
+    return open_in_lab(CHAPTERS[0])
+
+
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: path.stem)
-def test_chapter_reads_properly(open_in_lab, chapter):
-    page = open_in_lab(chapter)
+def test_chapter_reads_properly(reading, chapter):
+    page = reading
+    command(page, "application:close-all")
+    expect(page.locator(".jp-Notebook")).to_have_count(0, timeout=PATIENCE)
+    path, no_kernel = chapter.relative_to(ROOT).as_posix(), {"shouldStart": False}
+    command(page, "docmanager:open", path=path, kernelPreference=no_kernel)
     notebook = page.locator(".jp-Notebook")
     solutions = notebook.locator("summary", has_text="Solution")
     written = prose(chapter).count("<summary>Solution")
@@ -49,10 +64,6 @@ def test_chapter_reads_properly(open_in_lab, chapter):
     assert notebook.locator(".jp-RenderedImage img").count() > 0
     expect(notebook.locator("strong", has_text="Run All Cells").first).to_be_visible()
     assert "panels(" not in notebook.inner_text()
-
-
-def command(page, name):
-    page.evaluate(f"jupyterapp.commands.execute('{name}').then(() => 0)")
 
 
 def test_a_reference_opens_the_other_chapter_and_then_finds_its_result(open_in_lab):

@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.book.visiting import PAGES, chapter_page, unavailable
-
-A4_TEXT = {"width": 670, "height": 1000}  # CSS pixels, inside the margins
+from tests.book.visiting import chapter_page, unavailable
 
 
 def printed_sheets(page):
@@ -45,16 +43,3 @@ def test_a_dark_page_prints_in_dark_ink_and_is_dark_again_afterwards(visit):
     assert max(map(int, re.findall(r"\d+", page.evaluate("window.ink")))) < 80
     assert min(map(int, re.findall(r"\d+", on_screen))) > 150
     assert page.evaluate(ink) == on_screen
-
-
-@pytest.mark.parametrize("path", PAGES)
-def test_nothing_runs_off_the_paper(visit, path):
-    page = visit(path, viewport=A4_TEXT).page
-    page.emulate_media(media="print")
-    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    too_wide = page.locator("article :is(pre, table, mjx-math, img)").evaluate_all(
-        """boxes => boxes.filter(box => box.getBoundingClientRect().left +
-                Math.max(box.scrollWidth, box.offsetWidth) > innerWidth + 1)
-            .map(box => box.textContent.slice(0, 80))"""
-    )
-    assert too_wide == []

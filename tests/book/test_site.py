@@ -1,7 +1,7 @@
-"""Every built page, in Chromium, at desktop and phone width."""
+"""Every built page, in Chromium, at desktop and phone width, and on paper."""
 
 import re
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import urldefrag, urljoin, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +9,11 @@ from playwright.sync_api import expect
 import stabkit
 import stabkit.notebook
 from tests.book.visiting import CHAPTER_PAGES, PAGES, SCREENS, chapter_page, shown
+from tools.chapters import ROOT
 
-PAGE_BUDGET = 2_000_000
+# Every page loads the theme, so a lower weight would mean that files went uncounted.
+THEME_WEIGHT, PAGE_BUDGET = 500_000, 2_000_000
+A4_TEXT = {"width": 670, "height": 1000}  # CSS pixels, inside the margins
 
 
 def check_sliders(page, screen):
@@ -52,13 +55,31 @@ def check_maths(page):
     assert not re.findall(r".{0,30}(?:\$|\\[a-z]{2}|\*\*).{0,30}", prose)
 
 
+def check_nothing_runs_off_the_paper(page):
+    page.set_viewport_size(A4_TEXT)
+    page.emulate_media(media="print")
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    too_wide = page.locator("article :is(pre, table, mjx-math, img)").evaluate_all(
+        """boxes => boxes.filter(box => box.getBoundingClientRect().left +
+                Math.max(box.scrollWidth, box.offsetWidth) > innerWidth + 1)
+            .map(box => box.textContent.slice(0, 80))"""
+    )
+    assert too_wide == []
+
+
+def weight(visit):
+    """The bytes that the page has loaded, from the cache too, apart from MathJax."""
+    names = {urlsplit(r.url.removeprefix(visit.site)).path for r in visit.responses}
+    files = [ROOT / "_build/html" / name for name in names if "/mathjax/" not in name]
+    return sum(file.stat().st_size for file in files)
+
+
 @pytest.mark.parametrize("screen", SCREENS)
 @pytest.mark.parametrize("path", PAGES)
 def test_page(visit, path, screen):
     opened = visit(path, screen)
     page = opened.page
-    weight = sum(len(r.body()) for r in opened.responses if "/mathjax/" not in r.url)
-    assert weight <= PAGE_BUDGET
+    assert THEME_WEIGHT < weight(opened) <= PAGE_BUDGET
     if path in CHAPTER_PAGES:
         assert page.locator("mjx-container").count() > 0
         assert page.locator(".stabkit-slider").count() > 0
@@ -78,6 +99,8 @@ def test_page(visit, path, screen):
         "document.documentElement.scrollWidth - document.documentElement.clientWidth"
     )
     assert page.evaluate(overflow) == 0
+    if screen == "desktop":
+        check_nothing_runs_off_the_paper(page)
     assert opened.faults == []
 
 

@@ -43,8 +43,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def show(browser, folder):
-    context = browser.new_context(offline=True)
+def show(window, folder):
+    context = window("desktop", offline=True)
 
     def open_deck(name):
         visit = Visit(context, f"{folder.as_uri()}/", name)
@@ -52,7 +52,8 @@ def show(browser, folder):
         return visit
 
     yield open_deck
-    context.close()
+    for page in context.pages[1:]:
+        page.close()
 
 
 def words(markdown):

@@ -36,16 +36,16 @@ class Visit:
     def __init__(self, context, site, path):
         self.page, self.site = context.new_page(), site
         self.faults, self.responses = [], []
-        self.page.route(lambda url: not url.startswith(site), self.refuse)
+        self.page.on("request", self.note_request)
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("console", self.note_error)
         self.page.on("response", lambda response: self.responses.append(response))
         self.page.goto(site + path)
         self.page.evaluate("window.MathJax?.startup?.promise")
 
-    def refuse(self, route):
-        self.faults.append(f"outside request: {route.request.url}")
-        route.abort()
+    def note_request(self, request):
+        if not request.url.startswith((self.site, "data:", "blob:")):
+            self.faults.append(f"outside request: {request.url}")
 
     def note_error(self, message):
         if message.type == "error":

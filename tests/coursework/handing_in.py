@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import nbformat
+import nbgrader.api
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.utils import is_solution
 
@@ -22,8 +23,9 @@ ROOT = COURSE.parents[1]
 SETS = {problem_set.name: problem_set for problem_set in load_sets(COURSE / "source")}
 
 BIN = Path(sys.executable).parent
-# nbgrader runs alembic by name.
+# nbgrader runs alembic by name, and takes seconds to ask it the same for each gradebook.
 os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+nbgrader.api.get_alembic_version = functools.cache(nbgrader.api.get_alembic_version)
 scratch = functools.cache(tempfile.TemporaryDirectory)
 
 
