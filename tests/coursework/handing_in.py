@@ -23,7 +23,7 @@ ROOT = COURSE.parents[1]
 SETS = {problem_set.name: problem_set for problem_set in load_sets(COURSE / "source")}
 
 BIN = Path(sys.executable).parent
-# nbgrader runs alembic by name, and takes seconds to ask it the same for each gradebook.
+# nbgrader runs alembic by name, to ask each time for the same version. That is slow.
 os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 nbgrader.api.get_alembic_version = functools.cache(nbgrader.api.get_alembic_version)
 scratch = functools.cache(tempfile.TemporaryDirectory)
