@@ -7,6 +7,9 @@ exclude_patterns: [_build, ".venv*", ".*_cache", "**.ipynb_checkpoints"]
 execute:
   execute_notebooks: cache # tools/running.py fills it
 
+html:
+  favicon: book/_static/favicon.svg
+
 parse:
   myst_enable_extensions: [dollarmath]
 

@@ -64,5 +64,4 @@ def visit(window, site):
 
     yield open_page
     for opened in visits:
-        opened.page.context.set_offline(False)
         opened.page.close()

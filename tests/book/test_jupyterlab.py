@@ -37,7 +37,9 @@ def command(page, name, **arguments):
 @pytest.fixture(scope="module")
 def reading(open_in_lab):
     """One JupyterLab, in which the chapters are opened in turn."""
-    return open_in_lab(CHAPTERS[0])
+    page = open_in_lab(CHAPTERS[0])
+    command(page, "docmanager:save")  # Its kernel has changed it, so closing would ask.
+    return page
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: path.stem)

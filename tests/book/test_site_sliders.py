@@ -3,7 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.book.visiting import chapter_page, shown
+from tests.book.visiting import SCREENS, chapter_page, shown
+
+
+@pytest.fixture
+def window(browser):
+    """A new window for each test, so that no frame is already in its cache."""
+    yield lambda screen, **options: browser.new_context(**SCREENS[screen] | options)
+    for context in browser.contexts:
+        context.close()
 
 
 def first_slider(page):
