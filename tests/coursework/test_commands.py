@@ -45,7 +45,9 @@ def make_with(tools, builder=""):
     ]:
         (tools / name).write_text(f"#!/bin/sh\n{body}\n")
         (tools / name).chmod(0o755)
-    return ["make", "--old-file=.venv/.ready", f"BIN={tools}"]
+    # A variable reaches a nested `make` too. Without it, that would install the copy
+    # into our own environment.
+    return ["make", "READY=", f"BIN={tools}"]
 
 
 def test_slides_and_pdf_build_again_unless_the_last_build_finished(clone, tmp_path):
@@ -58,6 +60,7 @@ def test_slides_and_pdf_build_again_unless_the_last_build_finished(clone, tmp_pa
             assert ("make book" not in plan) == finished
     stopped = run(clone, *make, "--keep-going", "slides", "pdf", check=False)
     assert stopped.returncode and not re.search(r"tools\.(slides|pdf)", stopped.stdout)
+    assert "pip install" not in stopped.stdout
 
 
 def test_a_private_course_from_release_to_marks_to_the_site(clone, tmp_path):
