@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stabkit._types import Group, Names, Positions
+from stabkit._types import Group, Mask, Names, Positions
 
 SEVERAL = "For several groups, pass a mapping from labels to groups to reliance_table."
 # Each level is a column of the matrices that are factored.
@@ -41,6 +41,12 @@ class Columns:
         widths = np.ones(self.count, dtype=np.intp)
         widths[list(self.levels)] = [len(levels) for levels in self.levels.values()]
         return np.repeat(np.arange(self.count), widths)
+
+    def inside(self, group: list[int]) -> Mask:
+        """The columns of numbers that came from these columns."""
+        chosen = np.zeros(self.count, dtype=bool)
+        chosen[group] = True
+        return chosen[self.owners]
 
     @property
     def width(self) -> int:

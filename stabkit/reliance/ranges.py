@@ -81,7 +81,7 @@ def of_coefficients(losses: ClassLosses, max_loss: float) -> Ranges:
     """A category's 0/1 columns sum to 1, so only their differences have a range."""
     columns = losses.columns
     firsts = np.searchsorted(columns.owners, columns.owners)
-    in_category = np.isin(columns.owners, list(columns.levels))
+    in_category = columns.inside(list(columns.levels))
     shown = np.flatnonzero(~in_category | (np.arange(columns.width) > firsts))
 
     def contrasts(block: slice) -> LinearFunctions:

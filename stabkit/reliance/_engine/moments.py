@@ -89,7 +89,7 @@ class Moments:
         root, parts = self._root_between_pairs(switches[0].pairing), []
         X = root[:, :-1]
         for switch, sign in zip(switches, (1.0, -1.0), strict=False):
-            inside = np.isin(self.columns.owners, switch.group)
+            inside = self.columns.inside(switch.group)
             T = None
             if switch.conditional:
                 T = switch.residual_map(self.root[:, :-1], inside, self.sizes[:-1])
