@@ -42,17 +42,22 @@ def folder(tmp_path_factory):
     return shutil.copytree(ROOT / "_build/slides", copy)
 
 
-@pytest.fixture
-def show(window, folder):
-    context = window("desktop", offline=True)
+@pytest.fixture(scope="module")
+def projector(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True)
+    context.new_page()  # It would close with its last tab.
+    return context
 
+
+@pytest.fixture
+def show(projector, folder):
     def open_deck(name):
-        visit = Visit(context, f"{folder.as_uri()}/", name)
+        visit = Visit(projector, f"{folder.as_uri()}/", name)
         visit.page.wait_for_selector(".reveal.ready", timeout=120_000)
         return visit
 
     yield open_deck
-    for page in context.pages[1:]:
+    for page in projector.pages[1:]:
         page.close()
 
 
