@@ -108,6 +108,7 @@ def model_reliance(
     sample_weight : n numbers, optional
         e_orig is then a weighted mean. The switch adds to it the mean rise in loss
         over the pairs, each counted :math:`w_i w_j`. A weight of 0 drops its row.
+        Weights so unequal that the reliance falls below 0 are refused.
     within : n labels, optional
         Switch only among rows that share a label, as in `RashomonSet.reliance`.
     conditional : bool
@@ -153,6 +154,7 @@ def model_reliance(
     _check_divisor(e_orig, target, scorer.squared)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = float(np.divide(e_orig + cost, e_orig))
+    switch.check_reliance(ratio)
     return ModelReliance(switch.names, e_orig, e_orig + cost, ratio)
 
 

@@ -44,6 +44,18 @@ class Switch:
     pairing: Pairing
     conditional: bool = False
 
+    def check_reliance(self, reliance: float) -> None:
+        """With unequal weights e_switch is no mean of losses, and can be negative."""
+        if reliance < -NOT_ROUNDING and self.pairing.weights is not None:
+            cure = "Cap the largest weights"
+            if self.pairing.strata is not None:
+                cure += ", or pool the small strata of within"
+            raise ValueError(
+                f"A reliance on {list(self.names)} comes to {reliance:.4g}, but a "
+                "ratio of losses cannot be below 0. sample_weight gives some row far "
+                f"more weight than the rows that it borrows from. {cure}."
+            )
+
     def rows(self, table: Table) -> Callable[[Positions, Positions], Array]:
         """A function that gives rows i, with what they borrow from rows j."""
         X, inside = table.values, table.inside(self.group)

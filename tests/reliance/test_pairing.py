@@ -3,6 +3,9 @@ import pytest
 
 import stabkit as sk
 from stabkit import LinearClass, model_reliance, rashomon_set
+from stabkit.reliance._engine.pairs import Pairing
+from stabkit.reliance._engine.reference import Reference
+from stabkit.reliance.switching import Switch
 from tests.oracles.all_pairs import sample
 from tests.oracles.switches import WAYS, reliance, way
 
@@ -65,11 +68,32 @@ def test_a_linear_model_s_cost_is_twice_numpy_s_weighted_covariance():
     assert found.e_switch - found.e_orig == pytest.approx(cost)
 
 
-def test_unequal_weights_can_give_a_reliance_below_0():
-    x, y, w = [[0.0], [1.0], [0.5]], [0.5, 0.0, 0.5], [100, 1, 1e-3]
-    assert (
-        model_reliance(lambda X: X[:, 0] / 2 + 0.5, x, y, 0, sample_weight=w).ratio < 0
+@pytest.mark.parametrize("model", [sk.LinearModel([1, 1]), lambda X: X.sum(axis=1)])
+def test_one_model_s_reliance_below_0_is_refused(model):
+    x, y = [[0, 0], [1, 1]], [0, 0]
+    with pytest.raises(ValueError, match="-249.*Cap the largest weights.$"):
+        model_reliance(model, x, y, 0, sample_weight=[1000, 1])
+    strata = {"within": [0, 0, 1, 1], "sample_weight": [6, 1, 6, 1]}
+    with pytest.raises(ValueError, match="below 0.*pool the small strata"):
+        model_reliance(model, x * 2, y * 2, 0, **strata)
+    # A switch that mends every error has a true reliance of 0.
+    mended = model_reliance(
+        model, [[0.1, 0], [0.7, 0]], [0.7, 0.1], 0, sample_weight=[3, 3]
     )
+    assert mended.ratio == pytest.approx(0)
+
+
+def test_the_reference_s_reliance_below_0_is_refused():
+    reference = Reference(
+        sk.LinearModel([1, 1]), [[0, 0], [1, 1]], [0, 0], [1000, 1], copy=True
+    )
+    switch = Switch([0], (0,), Pairing(2, reference.rows.shares))
+    with pytest.raises(ValueError, match="-249"):
+        reference.reliances([switch])
+
+
+def test_unequal_weights_can_give_a_reliance_below_0():
+    x, y = [[0.0], [1.0], [0.5]], [0.5, 0.0, 0.5]
     good = rashomon_set(LinearClass(), x, y, epsilon=0.01, sample_weight=[100, 1, 1])
     lower = good.reliance(0).lower
     assert lower.bound == pytest.approx(lower.value) and lower.value < 0

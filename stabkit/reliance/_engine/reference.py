@@ -110,4 +110,6 @@ class Reference:
                 "reference's reliance is not that of the model that set it. Make the "
                 "Rashomon set or the table again."
             )
-        return 1 + cost / e_orig if e_orig else math.nan
+        reliance = 1 + cost / e_orig if e_orig else math.nan
+        switch.check_reliance(reliance)
+        return reliance
