@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -173,6 +173,39 @@ class Polynomial(Kernel):
                 "The powers of X overflow. Rescale X, or lower the degree."
             )
         return F
+
+
+class Standardised(Kernel):
+    """A kernel on (x - mean) / scale. It takes raw rows, and keeps the kernel's facts.
+
+    A column whose scale is infinite is ignored.
+    """
+
+    def __init__(self, kernel: Kernel, mean: Array, scale: Array) -> None:
+        self.kernel, self.mean, self.scale = kernel, mean, scale
+        for fact in "semidefinite", "definite", "factorises", "linear", "kappa":
+            setattr(self, fact, getattr(kernel, fact))
+
+    def __repr__(self) -> str:
+        return f"Standardised({self.kernel!r})"
+
+    def formula(self, A: Array, B: Array) -> Array:
+        left = (A - self.mean) / self.scale
+        right = left if B is A else (B - self.mean) / self.scale
+        return self.kernel.formula(left, right)
+
+    def feature_count(self, d: int) -> float:
+        return self.kernel.feature_count(d)
+
+    def features(self, X: Array) -> Array:
+        return self.kernel.features((X - self.mean) / self.scale)
+
+
+def on_columns(k: Kernel, columns: Any) -> Kernel:
+    """The kernel for X[:, columns]. Only scales tie a kernel to particular columns."""
+    if isinstance(k, Standardised):
+        return Standardised(k.kernel, k.mean[columns], k.scale[columns])
+    return k
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from stabkit._data.labels import (
 from stabkit._data.table import Table, read_table, read_vector
 from stabkit._numerics.linalg import BLOCK_ENTRIES
 from stabkit._types import Array, Data, Labelled, Names
-from stabkit.kernels import Kernel, KernelLike, as_kernel, evaluate
+from stabkit.kernels import Kernel, KernelLike, Standardised, as_kernel, evaluate
 
 
 class Model(ABC):
@@ -202,9 +202,10 @@ def kernel_model(
 
 
 def feature_model(w: Array, k: Kernel, columns: Columns) -> LinearModel | FeatureModel:
-    """The function with weights w on a kernel's features."""
+    """The function with weights w on a kernel's features, but for a constant."""
     if k.linear:
-        return linear_model(w, 0.0, columns)
+        raw = w / k.scale if isinstance(k, Standardised) else w
+        return linear_model(raw, 0.0, columns)
     return FeatureModel(w, 0.0, k.features, columns)
 
 

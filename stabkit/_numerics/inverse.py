@@ -90,7 +90,7 @@ class Pseudoinverse:
     def project_out(self, columns: Array) -> Array:
         """Apply P, twice, to keep a small result's digits."""
         for _ in range(2):
-            columns = columns - self.U @ (self.U.T @ columns)
+            columns = columns - self.U @ (columns.T @ self.U).T
             columns -= self.pairs.free @ (self.pairs.free.T @ columns)
         return columns
 

@@ -53,6 +53,8 @@ class Eigenpairs:
         its eigenvalue were infinite.
     directions
         V, when K = F F' was factored as F = U diag(values)^(1/2) V'.
+    skew
+        How far U'U may be from I.
     """
 
     vectors: Array
@@ -62,6 +64,7 @@ class Eigenpairs:
     rank: int
     free: Array
     directions: Array | None = None
+    skew: float = EPS
 
     @property
     def singular(self) -> bool:
@@ -69,6 +72,8 @@ class Eigenpairs:
 
     def resolved(self) -> "Eigenpairs":
         """These eigenpairs with every lost eigenvalue taken to be zero."""
+        if self.rank == len(self.values):
+            return self
         kept = slice(self.rank)
         return replace(
             self,
@@ -139,6 +144,13 @@ class KernelMatrix:
     def F(self) -> Array | None:
         """The `features`, `scaled`."""
         return None if self.features is None else self.scaled(self.features)
+
+    @cached_property
+    def trace_by_feature(self) -> Array:
+        """Each feature's sum of squares; without features, just the trace of K."""
+        if self.F is None:
+            return np.array([self.s**2 @ diagonal(self.gram, self.X)])
+        return lengths(self.F) ** 2
 
     def formed(self) -> Array:
         """diag(s) K diag(s), as an array that may be overwritten."""

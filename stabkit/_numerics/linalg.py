@@ -105,9 +105,11 @@ def square_root(gram: Array) -> Array:
 
 def root_of_blocks(blocks: Iterator[Array]) -> Array:
     """A root R with R'R = A'A, from the rows of A a block at a time, never squared."""
-    root = np.linalg.qr(next(blocks), mode="r")
+    root: Any = None
     for block in blocks:
-        root = np.linalg.qr(np.vstack([root, block]), mode="r")
+        root = block if root is None else np.vstack([root, block])
+        if len(root) > root.shape[1]:
+            root = np.linalg.qr(root, mode="r")
     return np.asarray(root)
 
 

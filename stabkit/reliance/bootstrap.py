@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from stabkit._data.arguments import as_count, as_generator, as_probability
+from stabkit._data.columns import Columns
 from stabkit._data.sample import Rows
 from stabkit._numerics.diagnostics import warn, with_progress
 from stabkit._types import Array, Data, Positions, Seed
 from stabkit.reliance._engine.moments import warn_of_collinear
 from stabkit.reliance._engine.warm import search_together, warm_search
-from stabkit.reliance.classes import ClassLosses
+from stabkit.reliance.classes import ClassLosses, Interpolates
 from stabkit.reliance.quadratics import LOWER, UPPER, Collinear, GroupLosses, Problem
 from stabkit.reliance.switching import Switch
 
@@ -21,6 +22,8 @@ from stabkit.reliance.switching import Switch
 FEW_CLUSTERS = 10
 # From this many groups up, it is quicker to search them together.
 SEVERAL = 3
+# More resamples than this would change no digit that an interval can be trusted for.
+MAX_RESAMPLES = 100_000
 
 
 class Bootstrap:
@@ -30,6 +33,11 @@ class Bootstrap:
         self, rows: Rows, resamples: int, level: float, clusters: Data, rng: Seed
     ) -> None:
         self.resamples = as_count(resamples, "resamples")
+        if self.resamples > MAX_RESAMPLES:
+            raise ValueError(
+                f"resamples is {self.resamples:,}, and the limit is {MAX_RESAMPLES:,}. "
+                "From 200 to 2,000 are enough."
+            )
         self.level = as_probability(level, "level", 0.95)
         self.clusters, self.rng = _read_clusters(rows, clusters), as_generator(rng)
 
@@ -43,16 +51,18 @@ class Bootstrap:
         self,
         resampled: Callable[[Positions, Array], tuple[ClassLosses, float]],
         switches: list[Switch],
+        columns: Columns,
         guesses: dict[tuple[int, int], Any],
         progress: bool,
     ) -> Array:
         """The bounds on MCR- and MCR+: 2 by switches by resamples.
 
+        They are NaN in a resample that the class interpolates.
         `resampled(rows, weights)` gives the class's losses and the loss limit.
         `guesses` holds the multipliers, if known, for each switch's place and end.
         """
-        bounds, collinear = np.empty((2, len(switches), self.resamples)), Collinear()
-        every, empty = range(self.resamples), 0
+        bounds = np.full((2, len(switches), self.resamples), np.nan)
+        every, empty, collinear = range(self.resamples), 0, Collinear()
         bar = with_progress(every, self.resamples, "resamples", at_once=True)
         for b in bar if progress else every:
             try:
@@ -62,6 +72,8 @@ class Bootstrap:
                 drawn = [replace(switch, pairing=pairing) for switch in switches]
                 bounds[..., b], here = _bounds(losses, max_loss, drawn, guesses)
                 collinear |= here
+            except Interpolates:
+                continue
             except ValueError as error:
                 raise ValueError(f"In resample {b + 1}: {error}") from None
 
@@ -71,14 +83,20 @@ class Bootstrap:
                 "limit, so the best one stood in, and the intervals may be too narrow. "
                 "Raise epsilon or tolerance, or widen the class."
             )
-        bounds[0] = bounds[0].clip(switches[0].pairing.least_reliance)
+        if interpolated := np.isnan(bounds[0, 0]).sum():
+            warn(
+                f"The class interpolates {interpolated} of {self.resamples} resamples. "
+                "There a reliance could be anything, so the intervals are wide. Use "
+                "more rows, fewer columns, or a class with a norm limit."
+            )
         infinite = np.isinf(bounds[1]).any(axis=0).sum()
-        where = f" in {infinite} of {self.resamples} resamples"
-        warn_of_collinear(collinear, losses.columns, where)
-        return bounds
+        warn_of_collinear(
+            collinear, columns, f" in {infinite} of {self.resamples} resamples"
+        )
+        return bounds.clip(0)
 
-    def interval(self, bounds: Array) -> tuple[Array, Array]:
-        """The tail points of each switch's bounds, rounded outwards."""
+    def percentiles(self, bounds: Array) -> tuple[Array, Array]:
+        """The low and the high tail point of each row of bounds, rounded outwards."""
         tail = (1 - self.level) / 2
         # Each tail must expect a resample. Rounding first stops 1 - 0.9, a hair under
         # 0.1, from asking for one more.
@@ -88,10 +106,23 @@ class Bootstrap:
                 f"the interval is too narrow. Pass resamples={needed} or more, or a "
                 "lower level."
             )
+        least, most = (np.where(np.isnan(bounds), end, bounds) for end in (0, np.inf))
         return (
-            np.quantile(bounds[0], tail, axis=-1, method="lower"),
-            np.quantile(bounds[1], 1 - tail, axis=-1, method="higher"),
+            np.quantile(least, tail, axis=-1, method="lower"),
+            np.quantile(most, 1 - tail, axis=-1, method="higher"),
         )
+
+    def interval(self, bounds: Array, mcr: Array) -> tuple[Array, Array]:
+        """The percentile interval, joined with its reflection about the estimates.
+
+        The rows flatter the best model, and a resample flatters it again. So the
+        resampled ends are biased, and the reflection puts that bias on the other side.
+        """
+        low, high = self.percentiles(bounds)
+        with np.errstate(invalid="ignore"):  # Infinity less itself is skipped.
+            lower = np.fmin(low[0], 2 * mcr[0] - high[0])
+            upper = np.fmax(high[1], 2 * mcr[1] - low[1])
+        return lower.clip(0), np.maximum(upper, mcr[1])
 
 
 def _bounds(
@@ -109,8 +140,9 @@ def _bounds(
             by_size.setdefault(len(group.best), {})[k] = group
             continue
         for end, sign in enumerate((LOWER, UPPER)):
-            found = warm_search(Problem(group, max_loss, sign), guesses.get((k, sign)))
-            guesses[k, sign] = guesses.get((k, sign)) or found.multipliers
+            problem, guess = Problem(group, max_loss, sign), guesses.get((k, sign))
+            found = warm_search(problem, guess, losses.precision)
+            guesses[k, sign] = guess or found.multipliers
             losses.warn_if_doubtful(group, found.witness.z)
             bounds[end, k] = sign * found.bound
     for alike in by_size.values():

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import identity
+from scipy.special import fdtrc
 
 from stabkit._data.arguments import as_flag, as_number
 from stabkit._data.columns import Columns
@@ -46,6 +47,8 @@ from stabkit.reliance.switching import Switch, linear_cost
 VAST = 3e6
 # The best model, fitted some other way, may beat the least loss by this share of it.
 SAME_LOSS = 1e-10
+# Chance explains what it would give this often. A table tests many groups at once.
+CHANCE = 0.01
 UNBOUNDED = (
     "The predictions of model_class are unbounded, as it {}. Use a KernelClass, or "
     "RidgeClass(max_squared_norm, intercept=False) with a column of ones for a limited "
@@ -60,8 +63,10 @@ NEEDS_FEATURE_BOUND = (
 class ModelClass(ABC):
     """A set of models whose two losses are quadratics. It needs only `losses`."""
 
-    # The columns and levels that any X must have, if the class was built around a fit.
+    # If the class was built around a fit: the columns and levels that any X must have,
+    # and the fit itself, which is the default reference.
     _trained_on: Columns | None = None
+    _fit: Model | None = None
 
     @abstractmethod
     def losses(self, sample: Sample) -> "ClassLosses":
@@ -70,6 +75,11 @@ class ModelClass(ABC):
     def resampled_losses(self, sample: Sample, whole: Any) -> "ClassLosses":
         """The same for a resample, which may reuse work from the `whole` sample's."""
         return self.losses(sample)
+
+    def training_order(self, columns: Columns) -> list[int]:
+        """Where each of these columns of numbers was in the training rows."""
+        trained = self._trained_on or columns
+        return columns.expanded().find_in(trained.width, trained.labels, "X")
 
     def check_size(self, n: int, max_pairs: float) -> None:  # noqa: B027
         """Refuse, before any work, a plain switch that would visit too many pairs."""
@@ -97,6 +107,10 @@ class ClassLosses(ABC):
     best: Array
     # The limit on z'z, if there is one.
     r: float | None = None
+    # The share of a reliance that a shortcut may lose.
+    precision = 1e-8
+    # Whether every direction of z has about the same scale, which allows shortcuts.
+    even = False
 
     @cached_property
     def least_loss(self) -> float:
@@ -104,15 +118,6 @@ class ClassLosses(ABC):
 
     def is_empty(self, max_loss: float) -> bool:
         return max_loss < self.least_loss * (1 - SAME_LOSS)
-
-    def check_not_empty(self, max_loss: float) -> None:
-        if self.is_empty(max_loss):
-            raise ValueError(
-                f"The Rashomon set is empty: the loss limit is {max_loss:.10g}, but "
-                f"the least loss possible in model_class is {self.least_loss:.10g}. "
-                "Raise epsilon, tolerance or max_loss, or widen the class: with a "
-                "larger norm limit, or more centres."
-            )
 
     @abstractmethod
     def best_model(self) -> Model: ...
@@ -131,14 +136,22 @@ class ClassLosses(ABC):
             "a RidgeClass does. Ask for its predictions or its reliance."
         )
 
+    def by_chance(self, switch: Switch, max_loss: float) -> bool:
+        """Whether a group that is of no use could seem as needed as this one."""
+        return False
+
     def warn_if_doubtful(self, group: GroupLosses, z: Array) -> None:  # noqa: B027
         """Warn if rounding in the class itself may show in the witness z."""
+
+
+class Interpolates(ValueError):
+    """Lets the bootstrap go on past a resample in which reliance is undefined."""
 
 
 def check_least_loss(least_loss: float, zero: float, doubtful: float) -> None:
     """Refuse a class whose least loss is 0 to rounding, and warn if it is nearly so."""
     if least_loss <= zero:
-        raise ValueError(
+        raise Interpolates(
             f"model_class interpolates these rows: its least loss is {least_loss:.3g}, "
             "zero to rounding, and reliance divides by the loss. Use more rows, drop "
             "any column that gives y away, or set a smaller max_squared_norm in a "
@@ -184,7 +197,7 @@ class LinearClass(ModelClass):
     def losses(self, sample: Sample) -> "LinearLosses":
         n, d = sample.n, sample.columns.width
         if d >= n and clearly_interpolates(sample.X, sample.y, self.intercept):
-            raise ValueError(
+            raise Interpolates(
                 f"model_class interpolates these rows: {d:,} columns can fit {n:,} "
                 "rows exactly, and reliance divides by the loss. Use more rows, fewer "
                 "columns, or a RidgeClass with a small max_squared_norm."
@@ -231,6 +244,7 @@ class RidgeClass(ModelClass):
     penalty: Data = None
     intercept: bool = True
     _trained_on: Columns | None = field(default=None, repr=False, kw_only=True)
+    _fit: Model | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         as_number(self.max_squared_norm, "max_squared_norm", at_least=0)
@@ -247,7 +261,8 @@ class RidgeClass(ModelClass):
         basis = identity(moments.columns.width, format="csr")
         if self.penalty is not None:
             M, _ = read_symmetric(self.penalty, "penalty", moments.columns)
-            basis = ball_basis(M, "penalty")
+            order = self.training_order(moments.columns)
+            basis = ball_basis(M[np.ix_(order, order)], "penalty")
         return RidgeLosses(moments, self.intercept, basis, float(self.max_squared_norm))
 
     def predictions_within(self, feature_bound: float | None) -> tuple[float, float]:
@@ -294,6 +309,28 @@ class MomentLosses(ClassLosses):
     def best_model(self) -> LinearModel:
         return self.model(self.w, self.best)
 
+    @cached_property
+    def fit(self) -> LeastSquares:
+        X, moments = self.moments.design(self.intercept)[0], self.moments
+        return LeastSquares(X, moments.sizes[:-1], moments.resolutions[0])
+
+    def by_chance(self, switch: Switch, max_loss: float) -> bool:
+        """The F test: k useless columns of p lower the loss by about k / (n - p)."""
+        if (sample := self.moments.sample) is None or sample.n <= self.columns.width:
+            return False
+        fit, y = self.fit, self.moments.design(self.intercept)[1]
+        inside = fit.kept[self.columns.inside(switch.group)[fit.kept]]
+        # Least squares loses this much more when the group's coefficients must be 0.
+        rise = np.sum((y @ fit.axes @ orthonormal(fit.whiten[inside].T)) ** 2)
+        w, loss = sample.rows.shares, fit.loss(y)
+        n = sample.n if w is None else 1 / (w @ w)
+        k, freedom = len(inside), n - len(fit.kept) - self.intercept
+        if loss + rise <= max_loss or not (k and loss):
+            return False
+        return bool(
+            freedom < 1 or fdtrc(k, freedom, rise / k * freedom / loss) > CHANCE
+        )
+
     def predictions(self, X: Array) -> LinearFunctions:
         mean, shift = self.moments.mean * self.intercept, float(self.intercept)
         X, (a, A) = X - mean[:-1], self.w
@@ -309,9 +346,11 @@ class LinearLosses(MomentLosses):
 
     def __init__(self, moments: Moments, intercept: bool) -> None:
         super().__init__(moments, intercept)
-        zero, doubtful = moments.resolutions
-        X, y = moments.design(intercept)
-        self.fit = fit = LeastSquares(X, moments.sizes[:-1], zero)
+        fit, y, doubtful = (
+            self.fit,
+            moments.design(intercept)[1],
+            moments.resolutions[1],
+        )
         self.w, self.best = Affine(fit.solve(y), fit.whiten), np.zeros(len(fit.kept))
         self.e_orig = SumOfSquares(self.best + 1, self.best, fit.loss(y))
 

@@ -15,10 +15,10 @@ from stabkit._data.columns import read_group
 from stabkit._data.labels import Summary
 from stabkit._data.table import read_vector
 from stabkit._numerics.diagnostics import each_warning_once
-from stabkit._types import Array, Data, Group, Names, Positions, Predictor, Seed
+from stabkit._types import Array, Data, Group, Names, Predictor, Seed
 from stabkit.reliance._engine.pairs import MAX_PAIRS
 from stabkit.reliance.bootstrap import Bootstrap
-from stabkit.reliance.classes import ClassLosses, ModelClass, as_model_class
+from stabkit.reliance.classes import ModelClass, as_model_class
 from stabkit.reliance.rashomon import RashomonSet, find_range
 from stabkit.reliance.results import ClassReliance
 
@@ -43,7 +43,10 @@ class BootstrapInterval(Summary):
     lower_bounds : array
         The bound on MCR- in each resample.
     upper_bounds : array
-        The bound on MCR+ in each resample.
+        The bound on MCR+ in each resample. Both are NaN if the class interpolates it.
+    percentile : pair of floats
+        The source's own interval, from the low tail of MCR- to the high tail of MCR+.
+        It covers too seldom.
     """
 
     group: Names
@@ -52,6 +55,9 @@ class BootstrapInterval(Summary):
     level: float
     lower_bounds: Array = field(repr=False)
     upper_bounds: Array = field(repr=False)
+    percentile: tuple[float, float] = field(
+        default=(0.0, math.inf), repr=False, kw_only=True
+    )
     _digits = 5
 
 
@@ -73,14 +79,23 @@ def bootstrap_interval(
     r"""Widen the range of reliance to allow for sampling error (chapter 15).
 
     Each resample draws n rows with replacement, and bounds both ends with the loss
-    limit at `epsilon` plus the reference's loss on those rows. At the default level:
+    limit at `epsilon` plus the reference's loss on those rows. Write :math:`q` for the
+    points of those ends, and take the percentile interval together with its reflection
+    about the sample's range. At the default level:
 
-    .. math:: \text{lower} = 2.5\% \text{ point of MCR}_-
+    .. math::
 
-    .. math:: \text{upper} = 97.5\% \text{ point of MCR}_+
+        \text{lower} = \min \begin{cases} q_-(2.5\%) \\
+                       2\, \text{MCR}_- - q_-(97.5\%) \end{cases}
 
-    A point that falls between two resamples is rounded outwards. The coverage is
-    approximate. The other arguments are those of `model_class_reliance`.
+    .. math::
+
+        \text{upper} = \max \begin{cases} q_+(97.5\%) \\
+                       2\, \text{MCR}_+ - q_+(2.5\%) \end{cases}
+
+    A point that falls between two resamples is rounded outwards, and no end is below 0.
+    The coverage has been :ref:`measured <coverage>`. The other arguments are those of
+    `model_class_reliance`.
     `RashomonSet.table` gives every group's interval at once, and takes clusters.
 
     Parameters
@@ -112,17 +127,21 @@ def bootstrap_interval(
     good = _around_reference(model_class, X, y, epsilon, reference, max_pairs)
     switches = good._switches([read_group(group, good._sample.columns)])
     bootstrap = Bootstrap(good._rows, resamples, level, None, rng)
-    good._losses.check_not_empty(good.max_loss)
-
-    def resampled(rows: Positions, weights: Array) -> tuple[ClassLosses, float]:
-        # The source's method stops at an empty set, where a table goes on.
-        losses, max_loss = good._resampled(rows, weights)
-        losses.check_not_empty(max_loss)
-        return losses, max_loss
-
-    bounds = bootstrap.bounds(resampled, switches, {}, progress)[:, 0]
-    lower, upper = map(float, bootstrap.interval(bounds))
-    return BootstrapInterval(switches[0].names, lower, upper, level, *bounds)
+    ends = find_range(good._checked()._losses, good.max_loss, switches[0])
+    bounds = bootstrap.bounds(
+        good._resampled, switches, good._losses.columns, {}, progress
+    )[:, 0]
+    mcr = np.array([ends.lower.bound, ends.upper.bound])
+    lower, upper = map(float, bootstrap.interval(bounds, mcr))
+    low, high = bootstrap.percentiles(bounds)
+    return BootstrapInterval(
+        ends.group,
+        lower,
+        upper,
+        level,
+        *bounds,
+        percentile=(float(low[0]), float(high[1])),
+    )
 
 
 def loss_bound(
@@ -262,7 +281,7 @@ def finite_sample_interval(
     eta = B * math.sqrt(math.log(6 / delta) / n)
     margin = B / b - (B - eta) / (b + eta / math.sqrt(2))
 
-    ends = find_range(good._losses, good.max_loss + widening, switch)
+    ends = find_range(good._checked(widening)._losses, good.max_loss + widening, switch)
     lower, upper = max(0.0, ends.lower.bound - margin), ends.upper.bound + margin
     return FiniteSampleInterval(lower, upper, margin, good._epsilon + widening, B, ends)
 
@@ -276,7 +295,7 @@ def _around_reference(
     max_pairs: float,
 ) -> RashomonSet:
     epsilon = as_number(epsilon, "epsilon", at_least=0)
-    if reference is None:
+    if reference is None and as_model_class(model_class)._fit is None:
         raise TypeError(
             "reference must be a fitted model with .predict, or a function of X, not "
             "None. For intervals with no reference, use rashomon_set(...).table()."

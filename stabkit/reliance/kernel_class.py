@@ -1,6 +1,8 @@
 """Classes that are linear in some features, such as a kernel's bumps (chapter 13).
 
 As in chapter 12, a loss is v'Mv with v = (z, -1), so each sum of squares is a matrix M.
+A matrix T takes v to the model's (a, b, -1): its coefficients and its intercept. So the
+model's errors are the rows of (K, 1, y) times T v.
 """
 
 import math
@@ -20,7 +22,7 @@ from stabkit._data.sample import Sample
 from stabkit._data.table import read_table
 from stabkit._numerics.linalg import BLOCK_ROWS, LARGEST, WELL_CONDITIONED, square_root
 from stabkit._types import Array, Data, Mask
-from stabkit.kernels import KernelLike, as_kernel, evaluate
+from stabkit.kernels import KernelLike, Standardised, as_kernel, evaluate, on_columns
 from stabkit.models import FeatureModel, Model, kernel_model
 from stabkit.reliance._engine.dictionary import Dictionary
 from stabkit.reliance._engine.pairs import check_pairs
@@ -32,7 +34,12 @@ from stabkit.reliance.classes import (
     best_in_ball,
     check_least_loss,
 )
-from stabkit.reliance.quadratics import GroupLosses, LinearFunctions, Quadratic
+from stabkit.reliance.quadratics import (
+    GroupLosses,
+    LinearFunctions,
+    Quadratic,
+    SumOfSquares,
+)
 from stabkit.reliance.switching import Switch
 
 # The features are squared before they are factored, so their root has half the digits.
@@ -95,6 +102,7 @@ class KernelClass(ModelClass):
     offset: float
     max_centres: float = field(default=2000, repr=False, kw_only=True)
     _trained_on: Columns | None = field(default=None, repr=False, kw_only=True)
+    _fit: Model | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         as_number(self.max_squared_norm, "max_squared_norm", at_least=0)
@@ -113,12 +121,19 @@ class KernelClass(ModelClass):
         if D.columns.names is None and raw.d == D.columns.count:
             # If only the dictionary names its columns, the models take those names.
             D = replace(D, columns=replace(D.columns, names=raw.names))
-        losses = KernelLosses(self, Dictionary(self.kernel, D), sample)
+        kernel = self.kernel
+        if isinstance(kernel, Standardised):
+            kernel = on_columns(kernel, self.training_order(D.columns))
+        losses = self._losses(sample, Dictionary(kernel, D))
         losses.dictionary.warn_if_lost_to_units(losses.r, losses.least_loss)
         return losses
 
     def resampled_losses(self, sample: Sample, whole: "KernelLosses") -> "KernelLosses":
-        return KernelLosses(self, whole.dictionary, sample)
+        return self._losses(sample, whole.dictionary)
+
+    def _losses(self, sample: Sample, dictionary: Dictionary) -> "KernelLosses":
+        r, T = self.max_squared_norm, about_zero(dictionary.basis)
+        return KernelLosses(sample, dictionary, r, self.offset, T)
 
     def check_size(self, n: int, max_pairs: float) -> None:
         if not as_kernel(self.kernel).factorises:
@@ -133,10 +148,10 @@ class KernelClass(ModelClass):
 
 
 class FeatureLosses(ClassLosses):
-    """The models offset + features(x)'a, where a = basis @ z and z'z <= r.
+    """The models offset + b + features(x)'a, where (a, b, -1) = T v and z'z <= r.
 
     This is Proposition 13.4. `features` gives a row of numbers for each row of an
-    array. With no basis, the limit is on a'a itself.
+    array. With no T, b is 0 and the limit is on a'a itself.
     """
 
     r: float
@@ -148,26 +163,27 @@ class FeatureLosses(ClassLosses):
         features: Callable[[Array], Array],
         r: float,
         offset: float = 0.0,
-        basis: Array | None = None,
+        T: Array | None = None,
     ) -> None:
-        if basis is None:
+        if T is None:
             features = partial(_read_features, features)
-            basis = np.eye(_count_features(features, sample.table.take(slice(10))))
+            count = _count_features(features, sample.table.take(slice(10)))
+            T = about_zero(np.eye(count))
         self.table, self.columns, self.features = sample.table, sample.columns, features
         self.r, self.offset = as_number(r, "r", at_least=0), as_number(offset, "offset")
         self.y = sample.y - offset
         if np.abs(self.y).max() > LARGEST:
             raise ValueError("y less offset is too large to square. Rescale both.")
         w = sample.rows.shares
-        self.fit(np.full(sample.n, 1 / sample.n) if w is None else w, basis)
+        self.fit(np.full(sample.n, 1 / sample.n) if w is None else w, T)
         check_least_loss(self.least_loss, ZERO * self.size, DOUBTFUL * self.size)
 
-    def original(self, rows: Any, w: Array, basis: Array | None) -> Array:
-        """The sum of w (y - K_orig a)² over some rows: in z, or with no basis in a."""
+    def original(self, rows: Any, w: Array, T: Array | None) -> Array:
+        """The sum of w (y - b - K_orig a)² over some rows: in v, or in (a, b, -1)."""
         M, y = np.zeros(()), self.y[rows]
         for i, X in self.table.subset(rows).blocks(BLOCK_ROWS):
             K_orig = self.features(X)
-            M = M + _squares(K_orig if basis is None else K_orig @ basis, y[i], w[i])
+            M = M + _squares(K_orig, y[i], w[i], T)
         return M
 
     def cost(self, switch: Switch) -> Array:
@@ -182,49 +198,58 @@ class FeatureLosses(ClassLosses):
         M, pairing, rows = np.zeros(()), switch.pairing, switch.rows(self.table)
         for i, j, weight in pairing.pairs(BLOCK_ROWS, self.cure, among):
             K_switch = self.features(rows(i, j))
-            M = M + _squares(K_switch @ self.basis, self.y[i], weight)
+            M = M + _squares(K_switch, self.y[i], weight, self.T)
         # Each row's own loss counts for as much as all its pairs did.
         w = pairing.q * pairing.others * (among is None or among[pairing.stratum])
-        return M - self.original(slice(None), w, self.basis)
+        return M - self.original(slice(None), w, self.T)
 
-    def fit(self, w: Array, basis: Array) -> None:
-        self.minimise(self.original(slice(None), w, basis), basis)
+    def fit(self, w: Array, T: Array) -> None:
+        self.minimise(self.original(slice(None), w, T), T)
 
-    def minimise(self, M: Array, basis: Array) -> None:
-        """Find the best model, and turn the basis so that e_orig is diagonal in z."""
-        root = square_root(M)
-        found = best_in_ball(root[:, :-1], root[:, -1], self.r, RESOLUTION)
-        self.e_orig, self.axes, self.best = found
-        self.basis, self.M_orig = basis @ self.axes, _in_basis(M, self.axes)
+    def minimise(self, M: Array, T: Array) -> None:
+        """Find the best model, and turn the axes so that e_orig is diagonal in z."""
+        self.e_orig, self.axes, self.best = self.diagonalise(M)
+        turn = block_diag(self.axes, 1)
+        self.T, self.M_orig = T @ turn, turn.T @ M @ turn
         # The size of the terms whose difference is the least loss.
         self.size = float(M.diagonal() @ np.append(self.axes @ self.best, 1.0) ** 2)
 
+    def diagonalise(self, M: Array) -> tuple[SumOfSquares, Array, Array]:
+        root = square_root(M)
+        return best_in_ball(root[:, :-1], root[:, -1], self.r, RESOLUTION)
+
     def for_group(self, *switches: Switch) -> GroupLosses:
         M = reduce(np.subtract, map(self.cost, switches))
-        # Switching costs a constant model nothing, so c is 0 but for rounding.
-        cost, best = Quadratic(M[:-1, :-1].copy(), M[-1, :-1], 0.0), self.best
+        # If the model at z = 0 is constant, its cost c is 0 but for rounding.
+        c = float(M[-1, -1]) if self.T[:-2, -1].any() else 0.0
+        cost, best = Quadratic(M[:-1, :-1].copy(), M[-1, :-1], c), self.best
         return GroupLosses(self.e_orig, cost, self.r, best, cost(best), self.model)
 
     def predictions(self, X: Array) -> LinearFunctions:
-        offsets = np.full(len(X), self.offset)
-        return LinearFunctions(offsets, self.features(X) @ self.basis)
+        f = self.features(X) @ self.T[:-2] + self.T[-2]
+        return LinearFunctions(self.offset - f[:, -1], f[:, :-1])
 
     def model(self, z: Array, shift: float = 0.0) -> Model:
-        return FeatureModel(self.basis @ z, self.offset, self.features, self.columns)
+        a_b = self.T[:-1] @ np.append(z, -1.0)
+        return self.model_with(a_b[:-1], self.offset + float(a_b[-1]))
+
+    def model_with(self, a: Array, intercept: float) -> Model:
+        return FeatureModel(a, intercept, self.features, self.columns)
 
     def best_model(self) -> Model:
         return self.model(self.best)
 
 
 class KernelLosses(FeatureLosses):
-    """The features are the bumps k(x, D_t), and z'z is a'K_D a."""
+    """The features are the bumps k(x, D_t)."""
 
-    def __init__(self, of: KernelClass, dictionary: Dictionary, sample: Sample) -> None:
+    def __init__(
+        self, sample: Sample, dictionary: Dictionary, r: float, offset: float, T: Array
+    ) -> None:
         self.dictionary, k = dictionary, dictionary.k
         self.cure = USE_PLAIN_SWITCH if k.factorises else USE_RBF
         sample = replace(sample, table=sample.table.widened(dictionary.centres.columns))
-        features, r = partial(evaluate, k, B=dictionary.D), float(of.max_squared_norm)
-        super().__init__(sample, features, r, float(of.offset), dictionary.basis)
+        super().__init__(sample, partial(evaluate, k, B=dictionary.D), r, offset, T)
 
     def cost(self, switch: Switch) -> Array:
         by_pairs = partial(self.by_pairs, switch)
@@ -242,28 +267,33 @@ class KernelLosses(FeatureLosses):
         pairs with i = j are not switched, so they cancel against the original loss.
         """
         X, y = self.table.subset(rows), self.y[rows]
-        safe = self.dictionary.safe_to_square(self.r, self.least_loss)
+        safe = self.safe_to_square(self.T, self.least_loss)
         AA = self.dictionary.gram_on(inside, X, np.ones(len(y)), p, safe)
         CC = self.dictionary.gram_on(~inside, X, y, p, safe)
-        M_switch = entrywise_product(AA, CC, block_diag(self.basis, 1))
+        M_switch = entrywise_product(AA, CC, self.T)
         if len(y) == len(self.y):
-            return M_switch - self.M_orig
-        return M_switch - self.original(rows, p, self.basis)
+            return np.asarray(M_switch - self.M_orig)
+        return M_switch - self.original(rows, p, self.T)
 
-    def fit(self, w: Array, basis: Array) -> None:
+    def safe_to_square(self, T: Array, loss: float) -> float:
+        size = float(self.r * np.sum(T[:-2, :-1] ** 2) + np.sum(T[:-2, -1] ** 2))
+        return self.dictionary.safe_to_square(size, self.precision * loss)
+
+    def fit(self, w: Array, T: Array) -> None:
         # Whitening K'K is quicker than whitening K, if it loses no digit that matters.
-        D, safe = self.dictionary, partial(self.dictionary.safe_to_square, self.r)
+        D, safe = self.dictionary, partial(self.safe_to_square, T)
         well_conditioned = D.k.factorises and D.magnification < WELL_CONDITIONED
         if well_conditioned and safe(LIKELY_LOSS * self.y.var()) >= 1:
-            self.minimise(_in_basis(self.original(slice(None), w, None), basis), basis)
+            self.minimise(T.T @ self.original(slice(None), w, None) @ T, T)
             if safe(self.e_orig(self.best)) >= 1:
                 return
-        super().fit(w, basis)
+        super().fit(w, T)
 
-    def model(self, z: Array, shift: float = 0.0) -> Model:
+    def model_with(self, a: Array, intercept: float) -> Model:
         D, kernel = self.dictionary.centres, self.dictionary.kernel
-        a = labelled(self.basis @ z, D.index)
-        return kernel_model(a, self.offset, kernel, D.values, D.columns)
+        return kernel_model(
+            labelled(a, D.index), intercept, kernel, D.values, D.columns
+        )
 
     def warn_if_doubtful(self, group: GroupLosses, z: Array) -> None:
         self.dictionary.warn_of_few_digits(
@@ -288,13 +318,12 @@ def _count_features(features: Callable[[Array], Array], X: Array) -> int:
     return len(F.T)
 
 
-def _squares(K: Array, y: Array, w: Array) -> Array:
-    """The matrix M for which v'Mv, with v = (z, -1), is the sum of w (y - K z)²."""
-    rows = weighted_rows(K, y, w)
+def about_zero(basis: Array) -> Array:
+    """The T for which a = basis @ z and b = 0."""
+    return np.asarray(block_diag(basis, [[0], [1]]))
+
+
+def _squares(K: Array, y: Array, w: Array, T: Array | None) -> Array:
+    """The matrix M for which v'Mv is the sum of w (y - b - K a)². No T means T = I."""
+    rows = weighted_rows(K, y, w) if T is None else weighted_rows(K, y, w) @ T
     return rows.T @ rows
-
-
-def _in_basis(M: Array, basis: Array) -> Array:
-    """The same sum of squares as a function of u, where z = basis @ u."""
-    whole = block_diag(basis, 1)
-    return np.asarray(whole.T @ M @ whole)

@@ -57,9 +57,8 @@ def model_class_reliance(
     max_loss : float, optional
         The loss limit itself. Pass this or `epsilon`.
     reference : callable or model with ``.predict``, optional
-        By default the best model in the class. It need not belong to the class. A
-        classifier of two classes is scored on its probabilities, and `epsilon` is
-        then added to its Brier score.
+        As for `rashomon_set`. A classifier of two classes is scored on its
+        probabilities, and `epsilon` is then added to its Brier score.
     max_pairs : float
         The most pairs of rows to visit. Only a kernel other than `RBF` visits any.
 
@@ -94,7 +93,7 @@ def model_class_reliance(
     limit = {"epsilon": epsilon, "max_loss": max_loss}
     good = RashomonSet(model_class, X, y, limit, reference, max_pairs, copy=False)
     (switch,) = good._switches([read_group(group, good._sample.columns)])
-    return find_range(good._losses, good.max_loss, switch)
+    return find_range(good._checked()._losses, good.max_loss, switch)
 
 
 @each_warning_once()
@@ -138,7 +137,9 @@ def reliance_table(
     limit = {"epsilon": epsilon, "max_loss": max_loss}
     good = RashomonSet(model_class, X, y, limit, reference, max_pairs, copy=False)
     groups = read_groups(groups, good._sample.columns)
-    return good._table(groups, good._switches(groups.values()), close_gaps=False)
+    switches = good._switches(groups.values())
+    good._checked()._warn_if_uninformative()
+    return good._table(groups, switches, close_gaps=False)
 
 
 @each_warning_once()

@@ -12,12 +12,13 @@ from stabkit._data.arguments import as_count, as_number, as_size_limit
 from stabkit._data.columns import read_group, read_groups
 from stabkit._data.sample import read_sample
 from stabkit._data.table import read_table
-from stabkit._numerics.diagnostics import each_warning_once, with_progress
+from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._types import Array, Data, Group, Positions, Predictor, Seed
 from stabkit.models import Model
 from stabkit.reliance._engine.moments import warn_of_collinear
 from stabkit.reliance._engine.pairs import MAX_PAIRS, read_pairing
 from stabkit.reliance._engine.reference import Reference
+from stabkit.reliance._engine.warm import search_from_cold
 from stabkit.reliance.bootstrap import Bootstrap
 from stabkit.reliance.classes import ClassLosses, ModelClass, as_model_class
 from stabkit.reliance.gap import close_gap
@@ -76,8 +77,9 @@ def rashomon_set(
     max_loss : float, optional
         The loss limit itself. Pass exactly one of these three.
     reference : callable or model with ``.predict``, optional
-        By default the best model in the class. It need not belong to the class, and
-        is best fitted to other rows. A classifier is scored by its Brier score.
+        By default the fit that `Tuning.model_class` was built around, and otherwise the
+        best model in the class. It need not belong to the class, and is best fitted to
+        other rows. A classifier is scored by its Brier score.
     sample_weight : n numbers, optional
         e_orig is then a weighted mean, and a switched pair counts :math:`w_i w_j`.
         Scaling the weights changes nothing, and a weight of 0 drops its row. They are
@@ -94,6 +96,11 @@ def rashomon_set(
     ValueError
         If no model meets the loss limit, or if the class interpolates the rows.
 
+    Warns
+    -----
+    NumericalWarning
+        If a constant model meets the loss limit, or the reference is worse than one.
+
     Examples
     --------
     >>> import numpy as np
@@ -109,7 +116,7 @@ def rashomon_set(
     """
     limit = {"epsilon": epsilon, "tolerance": tolerance, "max_loss": max_loss}
     good = RashomonSet(model_class, X, y, limit, reference, max_pairs, sample_weight)
-    good._losses.check_not_empty(good.max_loss)
+    good._checked()._warn_if_uninformative()
     return good
 
 
@@ -125,6 +132,9 @@ class RashomonSet:
     best_model : LinearModel or KernelModel
         A model that attains it.
     """
+
+    # Whether the fit was tuned on clusters, so that the rows are not independent.
+    _clustered = False
 
     def __init__(
         self,
@@ -142,6 +152,8 @@ class RashomonSet:
         self._class, self._reference = as_model_class(model_class), None
         self._max_pairs = as_size_limit(max_pairs, "max_pairs")
         # Strata and clusters have a label for each of `_rows`, even those of weight 0.
+        if reference is None and "max_loss" not in self._limit:
+            reference = model_class._fit
         if reference is None:
             given = read_sample(X, y, sample_weight, min_rows=2)
             self._rows, sample = given.rows, given.kept(copy=copy)
@@ -152,6 +164,33 @@ class RashomonSet:
         self._sample = sample.with_levels(trained_on) if trained_on else sample
         units = self._reference.units if self._reference else 1.0
         self._epsilon = units * self._limit.get("epsilon", 0.0)
+
+    def _checked(self, widening: float = 0.0) -> "RashomonSet":
+        """This set, unless it is empty even with the loss limit so much wider."""
+        if self._losses.is_empty(self.max_loss + widening):
+            least, cure = self.least_loss, f"Pass max_loss={1.01 * self.least_loss:.4g}"
+            if self._reference:
+                extra = (least - self._reference.loss) / self._reference.units
+                cure = (
+                    f"The reference beats them all, so pass epsilon={1.1 * extra:.3g}"
+                )
+            raise ValueError(
+                f"The Rashomon set is empty: the loss limit is {self.max_loss:.10g}, "
+                f"but the models of model_class have losses from {least:.10g} up. "
+                f"{cure} or more. Or widen the class: with a larger norm limit, more "
+                "centres, or a kernel."
+            )
+        return self
+
+    def _warn_if_uninformative(self) -> None:
+        y, mean = self._sample.y, partial(np.average, weights=self._sample.rows.shares)
+        if (variance := mean((y - mean(y)) ** 2)) <= self.max_loss:
+            warn(
+                f"A constant model, the mean of y, has a loss of {variance:.4g}, "
+                f"within the loss limit of {self.max_loss:.4g}. So a model that "
+                "predicts nothing counts as good, and the ranges say little. Allow "
+                "less loss, or find columns that predict y better."
+            )
 
     @cached_property
     def _losses(self) -> ClassLosses:
@@ -313,11 +352,9 @@ class RashomonSet:
     ) -> RelianceTable:
         r"""Each group's `reliance`, beside the reference model's own (chapter 15).
 
-        With `resamples`, each group also gets the interval of `bootstrap_interval`:
-
-        .. math:: \text{lower} = 2.5\% \text{ point of MCR}_-
-
-        .. math:: \text{upper} = 97.5\% \text{ point of MCR}_+
+        With `resamples`, each group also gets the interval of `bootstrap_interval`: the
+        percentile interval, together with its reflection about the range. A note names
+        any group whose MCR- is above 1 by no more than chance would give.
 
         The groups share the resamples, which keep the bounds of chapter 12. Each one
         measures the reference again, or with no reference uses its own best model;
@@ -334,6 +371,7 @@ class RashomonSet:
             As for `reliance`.
         resamples : int
             Fewer than 2 / (1 - level) cannot reach the two tails, and bring a warning.
+            The limit is 100,000.
         level : float
             Between 0 and 1.
         clusters : n labels, optional
@@ -358,6 +396,12 @@ class RashomonSet:
         elif clusters is not None:
             raise ValueError("clusters has no effect alone. Pass resamples=200 too.")
 
+        if bootstrap and self._clustered and clusters is None:
+            warn(
+                "The fit was tuned on clusters, but these resamples draw single rows, "
+                "so the intervals may be far too narrow. Pass these rows' clusters."
+            )
+
         table, intervals = self._table(groups, switches, close_gaps=True), {}
         reference = table._reference
         if bootstrap:
@@ -366,8 +410,9 @@ class RashomonSet:
                 for k, result in enumerate(table.values())
                 for sign, end in ((LOWER, result.lower), (UPPER, result.upper))
             }
-            bounds = bootstrap.bounds(self._resampled, switches, guesses, progress)
-            ends = np.column_stack(bootstrap.interval(bounds))
+            drawn = self._resampled, switches, self._losses.columns, guesses, progress
+            mcr = np.array([(r.lower.bound, r.upper.bound) for r in table.values()]).T
+            ends = np.column_stack(bootstrap.interval(bootstrap.bounds(*drawn), mcr))
             intervals = {f"{100 * level:g}% interval": ends}
         return replace(
             table,
@@ -417,14 +462,16 @@ def find_ranges(
 
     Without `close_gaps` this is the source's method, and keeps the source's bounds.
     """
-    losses.check_not_empty(max_loss)
     least, best = losses.least_loss, losses.best_model()
     results, of_best, collinear = [], [], Collinear()
     for switch in with_progress(switches, len(switches), "groups"):
         group = losses.for_group(switch)
         lower, upper = _ends(losses, group, max_loss, close_gaps)
-        lower = replace(lower, bound=max(lower.bound, switch.pairing.least_reliance))
-        results.append(ClassReliance(switch.names, lower, upper, max_loss, least, best))
+        switch.check_reliance(lower.value)
+        lower = replace(lower, bound=max(lower.bound, 0.0))
+        lucky = lower.value > 1 and losses.by_chance(switch, max_loss)
+        ends = switch.names, lower, upper
+        results.append(ClassReliance(*ends, max_loss, least, best, by_chance=lucky))
         of_best.append(1 + group.cost_of_best / least)
         collinear |= group.collinear
     warn_of_collinear(collinear, losses.columns)
@@ -442,7 +489,7 @@ def _ends(
 ) -> Iterator[End]:
     for sign in LOWER, UPPER:
         problem = Problem(group, max_loss, sign)
-        solution = search(problem)
+        solution = search_from_cold(problem) if losses.even else search(problem)
         if close_gaps:
             solution = close_gap(problem, solution)
         losses.warn_if_doubtful(group, solution.witness.z)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from stabkit._data.arguments import as_flag
 from stabkit._data.labels import Summary, as_frame
 from stabkit._types import Array, Labelled, Names
 from stabkit.models import Model
@@ -118,6 +119,9 @@ class ClassReliance:
         The least e_orig in the class.
     best_model : LinearModel or KernelModel
         A model that attains it. From training rows, it can serve as a `reference`.
+    by_chance : bool
+        Whether MCR- is above 1 by no more than chance would give a useless group
+        (chapter 15). Only a `LinearClass` or a `RidgeClass` is tested.
     """
 
     group: Names
@@ -126,9 +130,10 @@ class ClassReliance:
     max_loss: float
     least_loss: float
     best_model: Model
+    by_chance: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
-        advice = advice_on_gaps([self.lower, self.upper])
+        advice = notes({"this group": self})
         return (
             f"ClassReliance(group={list(self.group)}, lower={describe(self.lower, 5)}, "
             f"upper={describe(self.upper, 5)}, max_loss={self.max_loss:.5g}, "
@@ -188,14 +193,13 @@ class Tabular(ABC):
         caption, (headings, *rows), note = self._shown()
         head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
         body = "".join(
-            # MathJax pairs dollar signs only within one run of text.
-            f'<tr><th scope="row">{html.escape(label).replace("$", "<span>$</span>")}'
+            f'<tr><th scope="row">{_as_text(label)}'
             f"</th><td>{'</td><td>'.join(cells)}</td></tr>"
             for label, *cells in rows
         )
         return (
             '<table class="dataframe tex2jax_ignore mathjax_ignore">'
-            f"<caption>{'. '.join(filter(None, [caption, note]))}</caption>"
+            f"<caption>{_as_text('. '.join(filter(None, [caption, note])))}</caption>"
             f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
         )
 
@@ -221,6 +225,7 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
     _shows_reference: bool = False
     # The bootstrap intervals, a row for each group, under their column's heading.
     _intervals: dict[str, Array] = field(default_factory=dict)
+    _note: str = ""
 
     def __getitem__(self, label: Hashable) -> ClassReliance:
         return self._results[label]
@@ -255,21 +260,25 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
             columns["ci_lower"], columns["ci_upper"] = ends.T
         return as_frame(columns, tuple(self), "group")
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Any = None, *, sort: bool = False) -> Any:
         """Draw each range as an interval, on `ax` or on new axes, and return the axes.
 
         A dotted line runs on to a bound that no witness attains, and ends in an arrow
         if the bound is infinite. A table from `rashomon_set` also marks the reference
-        model, and any bootstrap intervals. This needs the ``notebook`` extra.
+        model, and any bootstrap intervals. With `sort`, the greatest MCR- comes first.
+        Very unequal ranges get a log axis. This needs the ``notebook`` extra.
         """
         from stabkit.notebook.plots import plot_reliances
 
         ends = [end for each in self.values() for end in (each.lower, each.upper)]
         values = np.reshape([end.value for end in ends], (-1, 2))
         bounds = np.reshape([e.bound if has_gap(e) else np.nan for e in ends], (-1, 2))
-        labels = list(map(str, self))
-        reference = self._reference if self._shows_reference else []
-        return plot_reliances(labels, values, bounds, reference, self._intervals, ax)
+        labels = [f"{k}{' (chance?)' * each.by_chance}" for k, each in self.items()]
+        i = np.argsort(-values[:, 0] * as_flag(sort, "sort"), kind="stable")
+        reference = [self._reference[j] for j in i] if self._shows_reference else []
+        intervals = {name: ends[i] for name, ends in self._intervals.items()}
+        shown = [labels[j] for j in i], values[i], bounds[i], reference, intervals
+        return plot_reliances(*shown, ax)
 
     def _shown(self) -> tuple[str, list[list[str]], str]:
         lower = [result.lower for result in self.values()]
@@ -285,7 +294,7 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
             f"(least loss {self.least_loss:.5g})"
         )
         rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
-        return caption, rows, advice_on_gaps(lower + upper)
+        return caption, rows, " ".join(filter(None, [notes(self), self._note]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -335,17 +344,27 @@ class Ranges(Tabular):
         return caption, [[self._quantity, "lower", "upper"], *cells], ""
 
 
+def _as_text(text: str) -> str:
+    # MathJax pairs dollar signs only within one run of text.
+    return html.escape(text).replace("$", "<span>$</span>")
+
+
 def has_gap(end: End) -> bool:
     """Whether value and bound differ by more than rounding."""
     return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE, abs_tol=GAP_SHARE)
 
 
-def advice_on_gaps(ends: list[End]) -> str:
-    """What to do about a gap among these ends, if any is finite."""
-    gaps = [end for end in ends if has_gap(end) and math.isfinite(end.bound)]
-    if not gaps or gaps[0]._refined:
-        return ""
-    return "rashomon_set closes the gap to a bound."
+def notes(results: Mapping[Hashable, ClassReliance]) -> str:
+    """What a reader of these ranges must be told: of chance, and of any finite gap."""
+    said, ends = [], [e for each in results.values() for e in (each.lower, each.upper)]
+    if lucky := [str(label) for label, each in results.items() if each.by_chance]:
+        said.append(
+            f"Chance alone could put MCR- this far above 1 for {', '.join(lucky)}: the "
+            "rows flatter the best model."
+        )
+    if any(has_gap(e) and math.isfinite(e.bound) and not e._refined for e in ends):
+        said.append("rashomon_set closes the gap to a bound.")
+    return " ".join(said)
 
 
 def describe(end: End, digits: int = 4) -> str:

@@ -55,6 +55,11 @@ def lower_bound(problem: Problem, g: float, h: float) -> float:
     return h / (problem.max_loss if h >= 0 else problem.best.e_orig) - g
 
 
+def first_g(problem: Problem) -> float:
+    """Below this g, the best model alone makes h negative, or e_orig is rewarded."""
+    return max(-problem.best.e_switch / problem.best.e_orig, -problem.sign)
+
+
 def search(problem: Problem, *, cross_gap: bool = True) -> Solution:
     """The least ratio. `cross_gap` seeks a better witness, and never a better bound."""
     best = problem.best
@@ -66,8 +71,7 @@ def search(problem: Problem, *, cross_gap: bool = True) -> Solution:
     # Lemma 12.4: once a g passes, so do all larger ones, and the first is the best.
     witness, bound, steps = best, -math.inf, list[Step]()
     fails, passes = None, Step(math.inf, math.inf, best, 0.0, -math.inf)
-    # At any smaller g, the best model alone makes h negative, or e_orig is rewarded.
-    g: float | None = max(-best.e_switch / best.e_orig, -problem.sign)
+    g: float | None = first_g(problem)
     while g is not None and len(steps) < MAX_STEPS:
         steps.append(step := take_step(problem, g))
         bound = max(bound, step.bound)

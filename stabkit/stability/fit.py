@@ -1,6 +1,8 @@
 """Minimum-norm and ridge fits (chapter 1)."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,6 +12,7 @@ from stabkit._data.arguments import as_flag, as_number, as_size_limit
 from stabkit._data.sample import Rows, Sample, read_sample
 from stabkit._numerics.inverse import Pseudoinverse
 from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.tall import Blocks, is_tall, tall_matrix
 from stabkit._types import Array, Data, Labelled
 from stabkit.kernels import Kernel, KernelLike, as_kernel, gram
 from stabkit.models import (
@@ -130,7 +133,7 @@ def fit_kernel(
     """
     given = read_sample(X, y, sample_weight)
     sample, ridge = given.kept(copy=False), as_number(ridge, "ridge", at_least=0)
-    K = kernel_matrix(kernel, sample.X, max_rows, sample.rows.weights, intercept)
+    K = sample_matrix(kernel, sample, max_rows, intercept)
     return fit_matrix(K, sample, kernel, ridge, given.rows)
 
 
@@ -158,6 +161,19 @@ def fit_matrix(
     return KernelFit(kernel, ridge, rows.labelled(c), *facts, f, intercept=f.intercept)
 
 
+def sample_matrix(
+    kernel: KernelLike, sample: Sample, max_rows: float, intercept: bool
+) -> KernelMatrix:
+    """The `kernel_matrix` of a sample, whose categories may be too large to expand."""
+    k, w, n, d = as_kernel(kernel), sample.rows.weights, sample.n, sample.columns.width
+    check_rows(k, (n, d), _has_few_features(k, n, d), max_rows)
+    if k.linear and sample.columns.levels and is_tall(n, d):
+        features = Blocks(lambda rows: k.features(sample.table.take(rows)), n)
+        with suppress(np.linalg.LinAlgError):
+            return tall_matrix(features, w, as_flag(intercept, "intercept"))
+    return kernel_matrix(k, sample.X, max_rows, w, intercept)
+
+
 def kernel_matrix(
     kernel: KernelLike,
     X: Array,
@@ -170,18 +186,22 @@ def kernel_matrix(
     It is held as features if they cost about as little as K itself.
     """
     k, intercept = as_kernel(kernel), as_flag(intercept, "intercept")
-    few = k.linear or k.feature_count(X.shape[1]) <= max(2 * len(X), FEW_FEATURES)
-    check_rows(k, X, few, max_rows)
+    few = _has_few_features(k, *X.shape)
+    check_rows(k, X.shape, few, max_rows)
     F, facts = k.features(X) if few else None, (k.semidefinite, k.definite)
     return KernelMatrix(X, partial(gram, k), F, *facts, weights, intercept)
 
 
+def _has_few_features(k: Kernel, n: int, d: int) -> bool:
+    return k.linear or k.feature_count(d) <= max(2 * n, FEW_FEATURES)
+
+
 def check_rows(
-    k: Kernel, X: Array, as_features: bool, max_rows: float, name: str = "X"
+    k: Kernel, shape: Sequence[int], as_features: bool, max_rows: float, name: str = "X"
 ) -> None:
     """Refuse to form a matrix that is larger than `max_rows` by `max_rows`."""
-    n, limit = len(X), as_size_limit(max_rows, "max_rows")
-    m = min(n, k.feature_count(X.shape[1])) if as_features else n
+    (n, d), limit = shape, as_size_limit(max_rows, "max_rows")
+    m = min(n, k.feature_count(d)) if as_features else n
     if n * m > limit**2 and not k.linear:
         most, gigabytes = limit**2 // m if m < n else limit, 8 * n * m / 10**9
         raise ValueError(

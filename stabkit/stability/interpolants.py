@@ -84,7 +84,7 @@ def other_interpolant(
     rows, points = sample.table.beside(read_raw(centres, "centres"))
     X, y, Z = rows.values, sample.y, points.values
     K = kernel_matrix(k, X, max_rows)
-    check_rows(k, Z, K.features is not None, max_rows, "centres")
+    check_rows(k, Z.shape, K.features is not None, max_rows, "centres")
     a = _read_amounts(amounts, points, X)
 
     # Theorem 1.3: every interpolant is f_S + u, where u is 0 on X.

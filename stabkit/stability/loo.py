@@ -1,28 +1,41 @@
 """All n leave-one-out fits from one factorisation (chapters 4 to 6)."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import norm
 
 from stabkit._data.arguments import as_number
 from stabkit._data.labels import Summary, as_frame, labelled, row_index
-from stabkit._data.sample import read_sample
-from stabkit._numerics.diagnostics import each_warning_once
-from stabkit._numerics.inverse import Inverse, factor
-from stabkit._types import Array, Data, Labelled
-from stabkit.kernels import KernelLike
-from stabkit.stability.fit import MAX_ROWS, fit_matrix, kernel_matrix
+from stabkit._data.sample import Sample, read_sample
+from stabkit._numerics.diagnostics import each_warning_once, warn
+from stabkit._numerics.inverse import Inverse, Pseudoinverse, factor
+from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.tall import Blocks
+from stabkit._types import Array, Data, Labelled, Positions
+from stabkit.kernels import KernelLike, as_kernel
+from stabkit.stability.clusters import (
+    Removal,
+    changes_at,
+    read_clusters,
+    remove_clusters,
+)
+from stabkit.stability.fit import MAX_ROWS, fit_matrix, sample_matrix
 
 # Scaling by the root of a weight below this share of the greatest costs four digits.
 TINY_WEIGHT = 1e-8
+# With fewer rows, chance alone may let an intercept halve the error.
+ENOUGH_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeaveOneOut(Summary):
     r"""What `leave_one_out` found (chapters 4 to 6).
 
-    Here :math:`f_{S_i}` is the fit without row i.
+    Here :math:`f_{S_i}` is the fit without row i, or with `clusters` without row i's
+    whole cluster. A cluster's two distances are then repeated on each of its rows.
 
     Attributes
     ----------
@@ -81,6 +94,7 @@ def leave_one_out(
     max_rows: float = MAX_ROWS,
     intercept: bool = False,
     sample_weight: Data = None,
+    clusters: Data = None,
 ) -> LeaveOneOut:
     r"""Remove each row in turn, at the cost of one fit (chapters 4 to 6).
 
@@ -108,6 +122,10 @@ def leave_one_out(
         As for `fit_kernel`. The ridge stays the same when a row is removed, and the
         intercept is fitted afresh. A row of weight 0 has its ordinary residual, and
         0 for the rest; n counts the other rows.
+    clusters : n labels, optional
+        Leave out together the rows that share a label, such as one patient's visits.
+        Otherwise each is predicted from the others, and the error is too hopeful for
+        a new patient. For a cluster g, :math:`r_g = (G_{gg})^{-1} (G y)_g`.
 
     Returns
     -------
@@ -116,7 +134,8 @@ def leave_one_out(
     Warns
     -----
     NumericalWarning
-        If rounding may have changed the answer by more than about 1 part in 100,000.
+        If rounding may have changed the answer by more than about 1 part in 100,000,
+        or if most of the error comes from having no intercept.
 
     Examples
     --------
@@ -128,46 +147,95 @@ def leave_one_out(
     (array([-1.,  1.]), array([0.5, 0.5]))
     """
     given = read_sample(X, y, sample_weight, min_rows=2)
-    sample, rows, ridge = given, given.rows, as_number(ridge, "ridge", at_least=0)
+    ridge = as_number(ridge, "ridge", at_least=0)
+    labels = read_clusters(given.rows, clusters)
+    return leave_out(given, kernel, ridge, max_rows, intercept, labels)
+
+
+def leave_out(
+    given: Sample,
+    kernel: KernelLike,
+    ridge: float,
+    max_rows: float,
+    intercept: bool,
+    clusters: Positions | None,
+) -> LeaveOneOut:
+    """`leave_one_out`, for rows that have been read."""
+    sample, rows = given, given.rows
     if rows.weights is not None:
         sample = given.reweighted(rows.kept, rows.weights[rows.kept])
     # Row i of K and of y is scaled by s_i, the root of its weight, and so r_i is too.
-    K = kernel_matrix(kernel, sample.X, max_rows, sample.rows.weights, intercept)
-    y, total_weight = K.scaled(sample.y), K.s @ K.s
-
-    # Theorem 6.1. For a singular K, `solve` and `diagonal` scale their rows alike, so
-    # that the ratio has the limit of Proposition 6.5.
-    G = factor(K, ridge)
-    r = G.solve(y) / G.diagonal  # Equation (6.1).
-    distances = abs(r) * G.root_diagonal_of_GKG  # Equation (6.2).
-    G.warn_if_doubtful(y)
+    K = sample_matrix(kernel, sample, max_rows, intercept)
+    if clusters is None and isinstance(K.F, Blocks):
+        clusters = np.arange(given.n)  # That route needs only a block at a time.
+    if clusters is None:
+        remove = partial(_remove_rows, factor(K, ridge))
+    else:
+        remove = partial(remove_clusters, Pseudoinverse(K, ridge), clusters[rows.kept])
+    r, distances, h, shifts, errors, changes, freedom = remove(K.scaled(sample.y))
     K.warn_of_lost_rows(ridge)
+    if not K.intercept and _seems_off_centre(K, sample.y, h):
+        _warn_of_missing_intercept(r, remove(K.s).r)
 
-    # Row i's training error is (1 - h_i) r_i, where h_i is its leverage.
-    h = G.diagonal_of_H
     residuals, leverage = np.zeros((2, given.n))
     residuals[rows.kept], leverage[rows.kept] = r / K.s, h
     # A row of little or no weight cannot be scaled back, so it needs the fit itself.
     w = np.ones(given.n) if rows.weights is None else rows.weights
     if len(light := np.flatnonzero((w < TINY_WEIGHT * w.max()) & (leverage < 0.5))):
+        X = given.table.subset(light)
         f = fit_matrix(K, sample, kernel, ridge, rows)._model
-        errors = given.y[light] - f.predict_table(given.table.subset(light))
-        residuals[light] = errors / (1 - leverage[light])
+        residuals[light] = given.y[light] - f.predict_table(X)
+        if clusters is None:
+            residuals[light] /= 1 - leverage[light]
+        else:
+            fit = Pseudoinverse(K, ridge), as_kernel(kernel), sample
+            residuals[light] += changes_at(
+                X, clusters[light], *fit, r, clusters[rows.kept]
+            )
 
+    with np.errstate(all="ignore"):
+        cooks = (shifts / norm(errors)) ** 2 * freedom / h.sum()
     return LeaveOneOut(
         labelled(residuals, rows.index),
         rows.labelled(distances),
-        mse=float(r @ r / total_weight),
-        cv_loo=float(r**2 @ (h * (2 - h)) / total_weight),
+        mse=float(r @ r / (K.s @ K.s)),
+        cv_loo=float(changes @ (r + errors) / (K.s @ K.s)),
         leverage=rows.labelled(h),
-        cooks_distance=rows.labelled(_cooks_distance(G, r)),
+        cooks_distance=rows.labelled(np.where(np.isfinite(cooks), cooks, np.nan)),
     )
 
 
-def _cooks_distance(G: Inverse, r: Array) -> Array:
-    free, p = G.one_less_H, G.diagonal_of_H.sum()
-    with np.errstate(all="ignore"):
-        r = r / np.abs(r).max()  # Its units cancel, and might overflow.
-        s_squared = np.sum((free * r) ** 2) / free.sum()
-        D = r**2 * G.diagonal_of_HH / (p * s_squared)
-    return np.where((free > 0) & np.isfinite(D), D, np.nan)
+def _remove_rows(G: Inverse, y: Array) -> Removal:
+    """Theorem 6.1.
+
+    For a singular K, `solve` and `diagonal` scale their rows alike, so that the ratio
+    has the limit of Proposition 6.5.
+    """
+    r = G.solve(y) / G.diagonal  # Equation (6.1).
+    distances = abs(r) * G.root_diagonal_of_GKG  # Equation (6.2).
+    G.warn_if_doubtful(y)
+    # Row i's training error is (1 - h_i) r_i, where h_i is its leverage.
+    h, free = G.diagonal_of_H, G.one_less_H
+    shifts = np.where(free > 0, abs(r) * np.sqrt(G.diagonal_of_HH), np.nan)
+    return Removal(r, distances, h, shifts, free * r, h * r, free.sum())
+
+
+def _seems_off_centre(K: KernelMatrix, y: Array, h: Array) -> bool:
+    """Whether large residuals may be an intercept's doing.
+
+    In a fit that nearly interpolates, one unstable direction can dominate the residuals
+    of any target, a constant included. So there, y itself must be far from 0.
+    """
+    far_from_0 = norm(K.s * y) < np.sqrt(2) * abs(K.s**2 @ y) / norm(K.s)
+    return len(y) >= ENOUGH_ROWS and bool(far_from_0 or h.mean() < 0.5)
+
+
+def _warn_of_missing_intercept(r: Array, r_of_ones: Array) -> None:
+    """Taking b from y takes b times the second from r. See what the best b removes."""
+    if not (norm(r) and norm(r_of_ones)):
+        return
+    if (share := (r / norm(r) @ (r_of_ones / norm(r_of_ones))) ** 2) > 0.5:
+        warn(
+            f"About {share:.0%} of the leave-one-out error comes from having no "
+            "intercept. Pass intercept=True. After tune, call its leave_one_out()."
+        )

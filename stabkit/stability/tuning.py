@@ -1,25 +1,43 @@
 """Choose a kernel and a ridge by the exact leave-one-out error (chapters 4 and 17)."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from stabkit._data.arguments import as_count, as_number
+from stabkit._data.arguments import as_count, as_flag, as_number, as_size_limit
 from stabkit._data.labels import Summary
-from stabkit._data.sample import Sample, read_sample
+from stabkit._data.sample import Rows, Sample, read_sample
 from stabkit._data.table import read_vector
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
-from stabkit._numerics.inverse import SpectralInverse
+from stabkit._numerics.inverse import Pseudoinverse, SpectralInverse
 from stabkit._numerics.kernel_matrix import KernelMatrix, diagonal
-from stabkit._numerics.linalg import lengths, orthonormal, pivoted_cholesky
+from stabkit._numerics.linalg import LARGEST, orthonormal, pivoted_cholesky
+from stabkit._numerics.tall import Blocks
 from stabkit._types import Array, Data, Positions
-from stabkit.kernels import Kernel, KernelLike, as_kernel, evaluate, gram
-from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, kernel_matrix
+from stabkit.kernels import (
+    RBF,
+    Kernel,
+    KernelLike,
+    Linear,
+    Standardised,
+    as_kernel,
+    evaluate,
+    gram,
+)
+from stabkit.stability.clusters import read_clusters, sums_of_squared_residuals
+from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, sample_matrix
+from stabkit.stability.loo import LeaveOneOut, leave_out
+from stabkit.stability.scales import standardised, warn_of_unequal_scales
 
+# The default bandwidths, as multiples of the root of the number of columns. While the
+# narrowest is the best, it is halved, down to the last multiple.
+BANDWIDTHS, NARROWEST = (2.0, 1.0, 0.5), 1 / 128
 # The default ridges run between these multiples of the trace of K: from the least that
 # rounding leaves alone, to one that leaves almost nothing of the fit.
 LEAST_RIDGE, GREATEST_RIDGE, PER_DECADE = 1e-8, 10.0, 4
@@ -40,11 +58,13 @@ class Tuning(Summary):
     Attributes
     ----------
     kernel : callable
-        The kernel with the least leave-one-out error.
+        The kernel with the least leave-one-out error. If the columns were standardised,
+        it is the kernel on the standardised ones.
     ridge : float
         Its ridge.
     fit : KernelFit
-        The fit with those two.
+        The fit with those two. It takes raw rows, and a linear one has its `weights` in
+        raw units.
     errors : array
         The leave-one-out error, with a row for each kernel and a column for each
         ridge. The least is a little too hopeful, since it was chosen for being least.
@@ -60,8 +80,82 @@ class Tuning(Summary):
     errors: Array = field(repr=False)
     kernels: tuple[KernelLike, ...] = field(repr=False)
     ridges: Array = field(repr=False)
-    _sample: Sample = field(repr=False)
+    _given: Sample = field(repr=False)
     _intercept: bool = field(repr=False)
+    _standardise: bool = field(repr=False)
+    _clusters: Positions | None = field(repr=False)
+
+    @each_warning_once()
+    def leave_one_out(self) -> LeaveOneOut:
+        """`leave_one_out` for the tuned fit (chapter 17).
+
+        It has the fit's kernel, ridge, intercept, weights and clusters, so its `mse` is
+        the least of `errors`. The scales stay the same when a row is removed.
+
+        Examples
+        --------
+        >>> from stabkit import Linear
+        >>> tuned = tune([0, 1, 2, 3], [0, 2, 2, 4], Linear(), ridges=[1])
+        >>> tuned.leave_one_out().residuals.round(2)
+        array([-1.33,  0.71, -0.71,  1.33])
+        """
+        k, options = self._kernel_for(self._given), (self._intercept, self._clusters)
+        return leave_out(self._given, k, self.ridge, math.inf, *options)
+
+    @each_warning_once()
+    def good_models(
+        self, X: Data, y: Data, *, tolerance: float = 0.05, sample_weight: Data = None
+    ) -> Any:
+        r"""The `RashomonSet` of models that are about as good as the fit (chapter 13).
+
+        A model must be good twice. On the training rows, its objective J may pass the
+        fit's by `tolerance` times the leave-one-out error, where
+
+        .. math:: n J(f) = \sum_i (y_i - f(x_i))^2 + \text{ridge}\,\|f\|_H^2
+
+        On the held-out rows X and y, its loss may pass the fit's by that share. With
+        weights, the sum is weighted and n is their total. A kernel model's centres are
+        as many of the training rows as the ranges need.
+
+        The set describes models that are as good as the fit. It need not hold the
+        true function, and with few training rows it does not.
+
+        Parameters
+        ----------
+        X, y
+            Raw rows that `tune` has not seen, and with `clusters` from other clusters.
+            Rows that are largely the training rows are refused.
+        tolerance : float
+            0.05 allows 5% more.
+        sample_weight : n numbers, optional
+            The weights of these rows, as for `rashomon_set`.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(400, 2)) * [1, 1000]
+        >>> y = np.sin(2 * X[:, 0]) + rng.normal(size=400) / 2
+        >>> table = tune(X[:200], y[:200]).good_models(X[200:], y[200:]).table()
+        >>> table[0].lower.value > 3, table[1].lower.value > 1
+        (True, False)
+        """
+        from stabkit.reliance.near_fit import NearFit
+
+        sample, f = self._given.kept(copy=False), self.fit._model
+        w = np.ones(sample.n) if sample.rows.weights is None else sample.rows.weights
+        errors = sample.y - f.predict_table(sample.table)
+        J = (w @ errors**2 + self.ridge * self.fit.norm**2) / w.sum()
+        r = as_number(tolerance, "tolerance", at_least=0) * self.errors.min()
+        k = as_kernel(self._kernel_for(sample))
+        near = NearFit(sample, k, self.ridge, self._intercept, r, J, f)
+        return near.good_models(
+            X, y, tolerance, sample_weight, self._clusters is not None
+        )
+
+    def _kernel_for(self, sample: Sample) -> KernelLike:
+        if not self._standardise:
+            return self.kernel
+        return standardised(self.kernel, sample, self._intercept)
 
     def model_class(self, headroom: float = 2, centres: int = 200) -> Any:
         r"""The class around the fit, for `rashomon_set` (chapter 13).
@@ -72,7 +166,11 @@ class Tuning(Summary):
         offset is the fit's intercept and whose dictionary is the training rows. If
         they are more than `centres`, at most that many are chosen by pivoted Cholesky,
         with a warning if they cannot represent the fit. Like the fit, the class
-        refuses a level that was not seen in training.
+        takes raw rows, and refuses a level that was not seen in training. The fit is
+        its default `reference`.
+
+        This is the source's class. Some of its models overfit the rows on which it is
+        judged, so its ranges are too wide: for your own data, use `good_models`.
 
         Examples
         --------
@@ -83,19 +181,23 @@ class Tuning(Summary):
         """
         from stabkit.reliance.classes import RidgeClass
         from stabkit.reliance.kernel_class import KernelClass
+        from stabkit.reliance.near_fit import check_width
 
         r = as_number(headroom, "headroom", above=0) * self.fit.norm**2
-        count, k = as_count(centres, "centres"), as_kernel(self.kernel)
-        sample, columns = self._sample, self._sample.columns
+        sample, count = self._given.kept(copy=False), as_count(centres, "centres")
+        k = as_kernel(kernel := self._kernel_for(sample))
+        around: Any = {"_trained_on": sample.columns, "_fit": self.fit._model}
         if k.linear:
-            return RidgeClass(r, intercept=self._intercept, _trained_on=columns)
+            M = None
+            if isinstance(k, Standardised):
+                check_width(sample.columns.width)
+                M = np.diag(np.minimum(k.scale**2, LARGEST))
+            return RidgeClass(r, M, self._intercept, **around)
         D, offset = sample.raw, self.fit.intercept
         if sample.n > count:
             D = D.take(_choose_centres(sample, k, count, self.fit, self.errors.min()))
         rows = nw.to_native(D.data, pass_through=True)
-        return KernelClass(
-            self.kernel, rows, r, offset, max_centres=count, _trained_on=columns
-        )
+        return KernelClass(kernel, rows, r, offset, max_centres=count, **around)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the errors, on `ax` or on new axes, and return the axes.
@@ -111,12 +213,14 @@ class Tuning(Summary):
 def tune(
     X: Data,
     y: Data,
-    kernels: KernelLike | Iterable[KernelLike],
+    kernels: KernelLike | Iterable[KernelLike] | None = None,
     ridges: Data = None,
     *,
     intercept: bool = True,
     sample_weight: Data = None,
     max_rows: float = MAX_ROWS,
+    standardise: bool | None = None,
+    clusters: Data = None,
 ) -> Tuning:
     r"""Find the kernel and the ridge of least leave-one-out error (chapters 4 and 17).
 
@@ -125,16 +229,24 @@ def tune(
         \text{error} = \frac{\sum_i w_i r_i^2}{\sum_i w_i}
 
     Here :math:`r_i` is the residual of `leave_one_out`. One eigendecomposition of each
-    kernel's matrix serves every ridge. A ridge and a bandwidth depend on the columns'
-    units, so standardise the numeric ones first.
+    kernel's matrix serves every ridge. With no kernels, the result is the same in any
+    units.
 
     Parameters
     ----------
     X, y, intercept, sample_weight, max_rows
         As for `fit_kernel`, except that there is an intercept by default.
-    kernels : a kernel, or a list of them
+    kernels : a kernel, or a list of them, optional
+        By default `Linear`, and Gaussians of bandwidth 2, 1 and 1/2 times the root of
+        the number of columns. Narrower ones are added for as long as they do better.
     ridges : numbers from 0 up, optional
         By default, four to each power of ten, over a range that suits the size of K.
+    standardise : bool, optional
+        Give each numeric column a deviation of 1, and with an intercept a mean of 0, on
+        these rows. A constant column is then ignored. By default this is done only if
+        there are no `kernels`. The fit and its models take raw rows either way.
+    clusters : n labels, optional
+        Leave out whole clusters, as in `leave_one_out`.
 
     Returns
     -------
@@ -144,11 +256,11 @@ def tune(
     -----
     NumericalWarning
         If the best ridge is at the edge of its grid, or the best bandwidth is at the
-        edge of three or more. A better one may lie beyond.
+        edge of three or more. A better one may lie beyond. Also if you pass `kernels`
+        and no `standardise`, and the columns' scales are very unequal.
 
     Examples
     --------
-    >>> from stabkit import RBF
     >>> rng = np.random.default_rng(0)
     >>> x = rng.uniform(-3, 3, size=100)
     >>> y = 5 + np.sin(2 * x) + rng.normal(size=100) / 10
@@ -156,35 +268,91 @@ def tune(
     >>> tuned.kernel, tuned.fit.predict([0.8]).round(1)
     (RBF(bandwidth=1.0), array([6.]))
     """
-    given = read_sample(X, y, sample_weight, min_rows=2)
-    sample, kernels = given.kept(), _read_kernels(kernels)
-    X, w = sample.X, sample.rows.weights
-    matrices = [kernel_matrix(k, X, max_rows, w, intercept) for k in kernels]
-    grid = _default_ridges(matrices) if ridges is None else _read_ridges(ridges)
+    given = _copy(read_sample(X, y, sample_weight, min_rows=2))
+    sample, labels = given.kept(copy=False), read_clusters(given.rows, clusters)
+    own = kernels is not None
+    tried = _read_kernels(kernels) if own else _default_kernels(sample, max_rows)
+    if standardise is None and own:
+        warn_of_unequal_scales(sample)
+    scaled = not own if standardise is None else as_flag(standardise, "standardise")
 
-    errors, best, best_K = np.full((len(kernels), len(grid)), np.inf), 0, matrices[0]
-    for k in with_progress(range(len(kernels)), len(kernels), "kernels"):
+    def on_raw_rows(k: KernelLike) -> KernelLike:
+        return standardised(k, sample, intercept) if scaled else k
+
+    def matrix(k: KernelLike) -> KernelMatrix:
+        return sample_matrix(on_raw_rows(k), sample, max_rows, intercept)
+
+    matrices = list(map(matrix, tried))
+    grid = _default_ridges(matrices) if ridges is None else _read_ridges(ridges)
+    kept = None if labels is None else labels[given.rows.kept]
+    errors, best, best_K = list[Array](), 0, matrices[0]
+    for k in with_progress(count(), len(tried), "kernels"):
         K = matrices.pop(0)  # Only the best kernel's eigenvectors are kept.
-        errors[k] = _errors(K, K.scaled(sample.y), grid)
+        errors.append(_errors(K, K.scaled(sample.y), grid, kept))
         if errors[k].min() < errors[best].min():
             best, best_K = k, K
+        if not (own or matrices) and (narrower := _narrower(tried, errors, sample)):
+            tried += (narrower,)
+            matrices.append(matrix(narrower))
+        if not matrices:
+            break
 
-    kernel, ridge = kernels[best], float(grid[errors[best].argmin()])
-    _warn_of_ridge_at_edge(ridge, grid, errors[best], by_default=ridges is None)
-    _warn_of_bandwidth_at_edge(kernel, kernels, errors.min(axis=1))
-    fit = fit_matrix(best_K, sample, kernel, ridge, given.rows)
-    return Tuning(kernel, ridge, fit, errors, kernels, grid, sample, bool(intercept))
+    table, kernel = np.array(errors), tried[best]
+    ridge = float(grid[table[best].argmin()])
+    _warn_of_ridge_at_edge(ridge, grid, table[best], by_default=ridges is None)
+    if own:
+        _warn_of_bandwidth_at_edge(kernel, tried, table.min(axis=1))
+    fit = fit_matrix(best_K, sample, on_raw_rows(kernel), ridge, given.rows)
+    options = bool(intercept), scaled, labels
+    return Tuning(
+        kernel, ridge, replace(fit, kernel=kernel), table, tried, grid, given, *options
+    )
 
 
-def _errors(K: KernelMatrix, y: Array, ridges: Array) -> Array:
+def _errors(
+    K: KernelMatrix, y: Array, ridges: Array, clusters: Positions | None
+) -> Array:
     """Theorem 6.1 for every ridge. The rows of y and K carry the weights."""
-    errors = np.empty(len(ridges))
+    if clusters is None and isinstance(K.F, Blocks):
+        clusters = np.arange(len(y))  # That route needs only a block at a time.
+    sums = np.empty(len(ridges))
     # With no ridge, an eigenvalue that rounding has hidden is treated differently.
     for some in filter(np.any, (ridges == 0, ridges > 0)):
-        G = SpectralInverse(K, ridges[some].min())
-        errors[some] = G.sums_of_squared_residuals(y, ridges[some]) / (K.s @ K.s)
-        G.warn_of_residuals(y)
-    return errors
+        if clusters is None:
+            rows = SpectralInverse(K, ridges[some].min())
+            sums[some] = rows.sums_of_squared_residuals(y, ridges[some])
+            rows.warn_of_residuals(y)
+        else:
+            G = Pseudoinverse(K, ridges[some].min())
+            sums[some] = sums_of_squared_residuals(G, y, clusters, ridges[some])
+            G.warn_of_error()
+    return sums / (K.s @ K.s)
+
+
+def _copy(sample: Sample) -> Sample:
+    """All the rows, in memory that the caller cannot change."""
+    n, index, weights = sample.n, sample.rows.index, sample.rows.weights
+    return replace(replace(sample, rows=Rows(n)).kept(), rows=Rows(n, index, weights))
+
+
+def _default_kernels(sample: Sample, max_rows: float) -> tuple[KernelLike, ...]:
+    if sample.n > (limit := as_size_limit(max_rows, "max_rows")):
+        raise ValueError(
+            f"X has {sample.n:,} rows, and a Gaussian kernel takes at most "
+            f"{limit:,.0f}. Tune on fewer and hold out the rest, raise max_rows, or "
+            "for linear models alone pass kernels=Linear() and standardise=True."
+        )
+    return Linear(), *(RBF(b * math.sqrt(sample.columns.count)) for b in BANDWIDTHS)
+
+
+def _narrower(
+    tried: tuple[Any, ...], errors: list[Array], sample: Sample
+) -> Kernel | None:
+    """A further default kernel, if the last one was clearly the best."""
+    gains = (1 + LEVEL) * errors[-1].min() < np.min(errors[:-1])
+    width = tried[-1].bandwidth / 2
+    wide_enough = width >= NARROWEST * math.sqrt(sample.columns.count)
+    return RBF(width) if gains and wide_enough else None
 
 
 def _read_kernels(kernels: Any) -> tuple[KernelLike, ...]:
@@ -209,10 +377,7 @@ def _read_ridges(ridges: Data) -> Array:
 def _default_ridges(matrices: list[KernelMatrix]) -> Array:
     ends = []
     for K in matrices:
-        if K.features is None:
-            parts = np.array([K.s**2 @ diagonal(K.gram, K.X)])
-        else:
-            parts = lengths(K.scaled(K.features)) ** 2
+        parts = K.trace_by_feature
         if (trace := parts.sum()) > 0:
             faintest = BELOW_FAINTEST * parts[parts > 0].min()
             ends += [min(LEAST_RIDGE * trace, faintest), GREATEST_RIDGE * trace]

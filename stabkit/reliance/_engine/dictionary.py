@@ -11,7 +11,7 @@ from stabkit._data.table import Table
 from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import EPS, KERNEL_CURE, kernel_eigh, unit_diagonal
 from stabkit._types import Array, Mask
-from stabkit.kernels import KernelLike, as_kernel, gram
+from stabkit.kernels import KernelLike, Standardised, as_kernel, gram, on_columns
 from stabkit.reliance._engine.rbf import Gram, factor_rows, split_gram
 
 # Directions of K_D with eigenvalue <= THINNEST * the largest are left out, as mere
@@ -49,11 +49,14 @@ class Dictionary:
         self.lost_to_units = False
         self._spectra: dict[bytes, tuple[Array, Array]] = {}
 
-    def safe_to_square(self, r: float, least_loss: float) -> float:
-        """How large a Gram matrix's entries may be, if it is whitened afterwards."""
+    def safe_to_square(self, size: float, harmless: float) -> float:
+        """How large a Gram matrix's entries may be, if it is whitened afterwards.
+
+        `size` bounds a model's a'a, and a loss may be wrong by `harmless`.
+        """
         if not np.allclose(self.norms, 1):
             return 0.0  # The estimate below takes kernel values to be at most 1.
-        return HARMLESS * least_loss / (EPS * r * self.magnification) if r else math.inf
+        return harmless / (EPS * size) if size else math.inf
 
     def gram_on(self, side: Mask, X: Table, last: Array, p: Array, safe: float) -> Gram:
         """A'A or C'C, for the `factor_rows` on one side of the columns.
@@ -63,13 +66,14 @@ class Dictionary:
         """
         R, blocks = len(self.D), factor_rows(self.k, self.D, X, side, last, p)
         if safe >= 1:
-            return split_gram(blocks, np.zeros((R + 1, 0)), 0, safe)
+            return split_gram(blocks, np.zeros((R + 2, 0)), 0, safe)
         if (key := side.tobytes()) not in self._spectra:
-            K = gram(self.k, self.D[:, side]) if side.any() else np.ones((R, R))
+            k = on_columns(self.k, side)
+            K = gram(k, self.D[:, side]) if side.any() else np.ones((R, R))
             self._spectra[key] = kernel_eigh(K, "dictionary")[:2]
         values, vectors = self._spectra[key]
         count = int(np.sum(values + EPS * values[0] > safe * R))
-        return split_gram(blocks, block_diag(vectors, 1), count, safe)
+        return split_gram(blocks, block_diag(vectors, 1, 1), count, safe)
 
     def warn_if_lost_to_units(self, r: float, least_loss: float) -> None:
         """Warn if K_D has a higher rank once every column runs from 0 to 1."""
@@ -81,7 +85,8 @@ class Dictionary:
         spread = np.ptp(D, axis=0)
         moved = (D - D.min(axis=0)) / np.where(spread > 0, spread, 1.0)
         rescaled = replace(self.centres, parts=[np.where(spread > 0, moved, D != 0)])
-        if Dictionary(self.k, rescaled).basis.shape[1] > rank:
+        k = self.k.kernel if isinstance(self.k, Standardised) else self.k
+        if Dictionary(k, rescaled).basis.shape[1] > rank:
             self.lost_to_units = True
             warn(
                 "The kernel matrix of dictionary has lost rank to rounding, as when "

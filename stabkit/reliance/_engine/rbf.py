@@ -1,8 +1,8 @@
 """Sums over all n² pairs with no pair formed, for a kernel that factorises.
 
 With A = k(X1, D1) and C = k(X2, D2), pair (i, j) has the features C[i] * A[j]
-(Exercise 13.3). Here each row of A ends in 1 and each row of C in y_i, so that the
-product also ends in the pair's y.
+(Exercise 13.3). Here each row of A ends in (1, 1) and each row of C in (1, y_i). So
+the product also ends in the intercept's 1 and the pair's y.
 
 The rounding in A'A is a share of A's largest directions, and whitening blows it up
 along the smallest. So the largest are kept apart as rows, to be whitened first and
@@ -25,7 +25,7 @@ from stabkit._numerics.linalg import (
     root_of_blocks,
 )
 from stabkit._types import Array, Mask
-from stabkit.kernels import RBF, Kernel, as_kernel, evaluate
+from stabkit.kernels import RBF, Kernel, Standardised, as_kernel, evaluate, on_columns
 from stabkit.models import KernelModel
 
 # With more large directions than this share, it is quicker to turn to all of them.
@@ -36,10 +36,10 @@ Gram: TypeAlias = tuple[Array, Array]
 
 
 def weighted_rows(K: Array, y: Array, w: Array) -> Array:
-    """The rows of (K, y), each times the root of its weight."""
-    rows, s = np.empty((len(K), K.shape[1] + 1)), np.sqrt(w)
-    np.multiply(K, s[:, None], out=rows[:, :-1])
-    rows[:, -1] = y * s
+    """The rows of (K, 1, y), each times the root of its weight."""
+    rows, s = np.empty((len(K), K.shape[1] + 2)), np.sqrt(w)
+    np.multiply(K, s[:, None], out=rows[:, :-2])
+    rows[:, -2], rows[:, -1] = s, y * s
     return rows
 
 
@@ -48,6 +48,7 @@ def factor_rows(
 ) -> Iterator[Array]:
     """Blocks of A or of C: the kernel on one `side` of the columns, and then `last`."""
     _check_factors(k, table.take(slice(10)), D, side)
+    k = on_columns(k, side)
     blocks, count = table.blocks(BLOCK_ROWS), math.ceil(len(table) / BLOCK_ROWS)
     for i, X in with_progress(blocks, count, "blocks of rows"):
         if side.any():
@@ -58,9 +59,11 @@ def factor_rows(
 
 def _check_factors(k: Kernel, X: Array, D: Array, side: Mask) -> None:
     """Refuse somebody's kernel if it declares a product and is not one."""
-    if isinstance(k, RBF) or side.all() or not side.any():
+    if isinstance(k.kernel if isinstance(k, Standardised) else k, RBF):
         return
-    A, C = (evaluate(k, X[:, half], D[:, half]) for half in (side, ~side))
+    if side.all() or not side.any():
+        return
+    A, C = (evaluate(on_columns(k, s), X[:, s], D[:, s]) for s in (side, ~side))
     if not np.allclose(A * C, evaluate(k, X, D), rtol=NOT_ROUNDING, atol=SMALLEST):
         raise ValueError(
             "kernel declares factorises, but it is not the product of its formula on "
@@ -79,7 +82,7 @@ def cost_without_pairs(
     k, inside, X = as_kernel(f.kernel), X.inside(group), X.subset(i)
     A = factor_rows(k, f.dictionary, X, inside, np.ones(len(X)), p)
     C = factor_rows(k, f.dictionary, X, ~inside, y[i] - f.intercept, p)
-    R, v = root_of_blocks(A), np.append(f.coef, -1.0)
+    R, v = root_of_blocks(A), np.append(f.coef, [0.0, -1.0])
     return math.fsum(np.sum((rows * v @ R.T) ** 2) for rows in C) - float(p @ L_ii[i])
 
 
@@ -104,7 +107,7 @@ def split_gram(blocks: Iterator[Array], axes: Array, count: int, safe: float) ->
             G[count:, :count] += A.T @ along
             G[count:, count:] += A.T @ A
         G[:count, count:] = G[count:, :count].T
-    sizes = np.append(G.diagonal()[:-1], 0.0)  # The last column is not whitened.
+    sizes = np.append(G.diagonal()[:-2], [0, 0])  # The last two are not whitened.
     large = pivoted_cholesky(G.__getitem__, sizes, safe, len(G))[1]
     return large @ back, back.T @ (G - large.T @ large) @ back
 

@@ -1,4 +1,4 @@
-"""The search's bounds, found quickly for a resample. This is only for speed.
+"""The search's bounds, found quickly for a resample or a large class. It is for speed.
 
 Each step of the full search costs an eigendecomposition. But any g and m for which
 g e_orig + e_switch + m z'z is convex prove a bound, for one Cholesky factor. So search
@@ -21,25 +21,28 @@ from stabkit.reliance.quadratics import (
     Problem,
     Quadratic,
     Solution,
+    Step,
     SumOfSquares,
 )
-from stabkit.reliance.search import lower_bound, search
+from stabkit.reliance.search import first_g, lower_bound, search
 
 # With fewer coordinates than this, the full search is as quick.
 WORTHWHILE = 60
 # Each round factors once, and adds the solution's first few derivatives in g and m.
-ROUNDS, DERIVATIVES = 4, 3
+ROUNDS, DERIVATIVES = 6, 3
 # m is raised by these shares of itself, until the problem is convex.
 RAISES = 1e-10, 1e-3, 0.1, 0.5, 2.0, 10.0
-# The bound must come this near to the one that the full search would give.
-AGREEMENT = 1e-8
+# The share of a reliance that a shortcut may lose.
+PRECISION = 1e-8
 # With no norm limit, g exceeds its least value by between these multiples of the
 # cost's size. Halving the range of the logarithm so often finds it to twelve digits.
 LEAST_EXCESS, GREATEST_EXCESS, BISECTIONS = 1e-30, 1e16, 47
 
 
-def warm_search(problem: Problem, guess: tuple[float, float] | None) -> Solution:
-    """What `search` gives, with no local search, from a `guess` at its g and m."""
+def warm_search(
+    problem: Problem, guess: tuple[float, float] | None, precision: float
+) -> Solution:
+    """`search` to this precision, with no local search, from a guess at its g and m."""
     r, basis = problem.r, np.zeros((len(problem.best.z), 0))
     # Fewer models give a higher bound, so the full search's cannot pass `ceiling`.
     ceiling, witness = math.inf, problem.best
@@ -50,8 +53,8 @@ def warm_search(problem: Problem, guess: tuple[float, float] | None) -> Solution
         f = problem.point(z := cho_solve((L.T, False), q, check_finite=False))
         h = (g + problem.sign) * f.e_orig + f.cost + m * (z @ z - r)
         bound = lower_bound(problem, g, h)
-        if ceiling - bound <= AGREEMENT * problem.size(witness):
-            return Solution(witness, min(bound, ceiling), [], 0)
+        if ceiling - bound <= precision * problem.size(witness):
+            return Solution(witness, min(bound, ceiling), [Step(g, h, f, m, bound)], 1)
 
         further = complement(basis, _directions(problem, L, z))
         within, basis = _restricted(problem, np.hstack([basis, further]))
@@ -59,6 +62,11 @@ def warm_search(problem: Problem, guess: tuple[float, float] | None) -> Solution
         witness, ceiling = problem.point(basis @ found.witness.z), found.bound
         guess = found.multipliers
     return search(problem, cross_gap=False)
+
+
+def search_from_cold(problem: Problem) -> Solution:
+    """`warm_search` with no earlier solution, from the first g that `search` tries."""
+    return warm_search(problem, (first_g(problem), 0.0), PRECISION)
 
 
 def _factor(
