@@ -144,8 +144,8 @@ class Tuning(Summary):
         sample, f = self._given.kept(copy=False), self.fit._model
         w = np.ones(sample.n) if sample.rows.weights is None else sample.rows.weights
         errors = sample.y - f.predict_table(sample.table)
-        J = (w @ errors**2 + self.ridge * self.fit.norm**2) / w.sum()
-        r = as_number(tolerance, "tolerance", at_least=0) * self.errors.min()
+        J = float((w @ errors**2 + self.ridge * self.fit.norm**2) / w.sum())
+        r = as_number(tolerance, "tolerance", at_least=0) * float(self.errors.min())
         k = as_kernel(self._kernel_for(sample))
         near = NearFit(sample, k, self.ridge, self._intercept, r, J, f)
         return near.good_models(
