@@ -148,6 +148,7 @@ def model_reliance(
         raise ValueError(f"{error} {advice}") from None
     if rows.count < rows.n:
         X, target = X.take(rows.kept), target[rows.kept]
+    scorer.check_outcome(target)
 
     e_orig, cost = loss_and_cost(scorer, X, target, switch, estimate)
 

@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.svm import LinearSVC
@@ -78,3 +81,17 @@ def test_log_loss_and_certainty():
     with pytest.warns(NumericalWarning, match="probability of 0") as caught:
         model_reliance(lambda X: X[:, 0] > 0, X, y, 0, loss="log")
     assert len(caught) == 1
+
+
+def test_log_loss_keeps_a_probability_too_small_to_subtract_from_1():
+    scores = np.array([-80.0, -50.0, 1.0, 50.0, 80.0])
+    y = np.array([0, 1, 1, 0, 1])
+    model = SimpleNamespace(
+        classes_=[0, 1], predict=np.sign, predict_proba=lambda X: expit(X * [-1, 1])
+    )
+    found = model_reliance(model, scores, y, 0, loss="log")
+    rows, targets = switched(scores[:, None], y, [0])
+    assert found.e_orig == pytest.approx(np.mean(np.logaddexp(0, scores) - y * scores))
+    assert found.e_switch == pytest.approx(
+        np.mean(np.logaddexp(0, rows[:, 0]) - targets * rows[:, 0])
+    )

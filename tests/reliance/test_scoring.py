@@ -153,6 +153,14 @@ def test_labelled_probabilities_are_matched_to_their_classes():
     assert found == expected
 
 
+def test_a_regressor_may_have_an_empty_list_of_classes():
+    X, y = sample()
+    fit = LinearRegression().fit(X, y)
+    model = SimpleNamespace(predict=fit.predict, classes_=np.array([]))
+    expected = losses(fit.predict, X, y, [0])
+    assert pair(model_reliance(model, X, y, 0)) == pytest.approx(expected)
+
+
 def test_probabilities_with_no_classes_warn():
     with pytest.warns(NumericalWarning, match="no classes_"):
         model_reliance(wrapped(abs), *classified(2), 0)

@@ -42,6 +42,7 @@ class Reference:
             )
         given = read_sample(X, y, sample_weight, min_rows=2, classes=classes)
         self.rows, self.target, self.units = given.rows, given.y[given.rows.kept], 1.0
+        self.scorer.check_outcome(self.target)
         if classes:
             # The class sees y as it would without this reference, if it could read it.
             raw, numeric = read_raw(y, "y"), np.array(classes).dtype.kind in "biuf"

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from stabkit._data.columns import Columns
@@ -20,6 +19,7 @@ from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import EPS
 from stabkit._types import Array, Data, Names, Positions, Predictor
 from stabkit.models import Fitted, Model
+from stabkit.reliance._engine import libraries
 from stabkit.reliance.switching import Switch
 
 Loss: TypeAlias = Callable[[Array, Array], Array]
@@ -51,11 +51,14 @@ class Scorer:
         # Passing classifier.predict must not make its labels pass for quantities.
         is_method = getattr(model, "__name__", None) == "predict"
         owner = getattr(model, "__self__", model) if is_method else model
-        self.own = _own_model(owner)
-        self.column_order = list(getattr(owner, "feature_names_in_", ()))
+        libraries.check_needs_only_X(owner, name)
+        self.owner, self.own = owner, _own_model(owner)
         self.classes = _classes(owner, name)
         self.probabilities = hasattr(model, "predict_proba")
-        if self.classes and self.probabilities:
+        if labels := libraries.binomial_classes(owner):
+            self.classes, self.probabilities, first = labels, True, self.predict
+            self.predict = lambda X: np.column_stack([p := first(X), 1 - p])
+        elif self.classes and self.probabilities:
             self.predict = model.predict_proba
         elif self.classes:
             self._doubt_hard_labels(len(self.classes))
@@ -65,6 +68,10 @@ class Scorer:
                 "as a quantity. To score its probabilities, give it classes_: the "
                 "label of each of their columns."
             )
+
+    def check_outcome(self, y: Array) -> None:
+        if self.classes is None:
+            libraries.check_outcome(self.owner, y, self.name)
 
     def row_losses(self, X: Data, y: Array) -> Array:
         """The loss on each row of X, which the model may overwrite."""
@@ -101,20 +108,24 @@ class Scorer:
     def predictions(self, X: Data, n: int) -> Array:
         output = self._output(X, n)
         if self.classes is None:
-            return one_column(output).numbers(0).astype(np.float64)
+            if output.d > 1:
+                raise ValueError(
+                    f"The output of {self.name} has {output.d} columns. Pass a "
+                    "function that picks one. If they are probabilities of classes, "
+                    "pair it with y == that class, or give the model predict_proba "
+                    "and classes_."
+                )
+            return output.numbers(0).astype(np.float64)
         if not self.probabilities:
             return codes(one_column(output), 0, self.classes).astype(np.float64)
         p = _as_probabilities(output, self.classes)
-        # Two classes err by the same amount. Count one, as for a 0/1 outcome.
-        return np.array(p[:, 1] if len(self.classes) == 2 else p)
+        # Two classes err by the same amount. Count one, as for a 0/1 outcome. But the
+        # log loss needs both, as 1 - p rounds a small probability to 0.
+        one = len(self.classes) == 2 and self.loss is not log_loss
+        return np.array(p[:, 1] if one else p)
 
     def _output(self, X: Data, n: int) -> RawTable:
-        if self.column_order and not isinstance(X, np.ndarray):
-            # scikit-learn refuses the columns that it was fitted to, if reordered.
-            frame = nw.from_native(X, eager_only=True)
-            names, wanted = frame.columns, self.column_order
-            if names != wanted and set(names) == set(wanted):
-                X = frame.select(wanted).to_native()
+        X = libraries.in_fitted_order(self.owner, X, self.name)
         index = row_index(X)
         output = read_raw(self.predict(X), f"the output of {self.name}")
         if output.n != n:
@@ -206,13 +217,13 @@ def log_loss(y: Array, p: Array) -> Array:
             "loss='log' needs probabilities. Pass a classifier with predict_proba, or "
             "a y of 0s and 1s and a model whose predictions lie between 0 and 1."
         )
-    if p.min() < EPS:
+    if p.min() == 0:
         warn(
             "model gives a probability of 0 to something that happened. Its log loss "
             "is infinite, and is counted as 36, so the reliance is arbitrary. Use "
             "loss='squared', or a model whose probabilities stay away from 0 and 1."
         )
-    return -np.log(np.maximum(p, EPS))
+    return -np.log(np.where(p > 0, p, EPS))
 
 
 def _read_loss(loss: Any) -> Loss:
@@ -247,7 +258,7 @@ def _own_model(model: Any) -> Model | None:
 
 def _classes(model: Predictor, name: str) -> Names | None:
     classes = getattr(model, "classes_", None)
-    if classes is None:
+    if classes is None or len(classes) == 0:  # CatBoost's regressors have none.
         return None
     if np.ndim(classes[0]):
         raise ValueError(f"{name} has several outputs. Fit it to one y at a time.")
