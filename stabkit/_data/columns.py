@@ -12,8 +12,9 @@ import numpy as np
 from stabkit._types import Group, Mask, Names, Positions
 
 SEVERAL = "For several groups, pass a mapping from labels to groups to reliance_table."
-# Each level is a column of the matrices that are factored.
-MAX_LEVELS = 2_000
+# Each level is a column of the matrices that are factored. These are the most levels in
+# one category, and in all of a table's categories together.
+MAX_LEVELS, MAX_TOTAL_LEVELS = 2_000, 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,16 @@ class Columns:
                     f"The category {self.named([j])[0]!r} has {len(levels):,} levels, "
                     f"and the limit is {MAX_LEVELS:,}. Pool rare levels, or drop it."
                 )
+        sizes = Counter({j: len(levels) for j, levels in self.levels.items()})
+        if sizes.total() > MAX_TOTAL_LEVELS:
+            largest = (
+                f"{self.named([j])[0]!r} ({n:,})" for j, n in sizes.most_common(5)
+            )
+            raise ValueError(
+                f"The categories have {sizes.total():,} levels in all, each of which "
+                f"becomes a column, and the limit is {MAX_TOTAL_LEVELS:,}. Pool rare "
+                f"levels, or drop a category. The largest are {', '.join(largest)}."
+            )
 
     @cached_property
     def owners(self) -> Positions:

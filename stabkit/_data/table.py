@@ -24,18 +24,29 @@ JOINED_BLOCKS = 16
 class Table:
     """Finite numbers, n by `columns.width`, with the labels that they came with.
 
-    `parts` stand side by side and may be the caller's own memory, in any dtype. So a
-    large table can be read by `blocks` and never copied whole. `sources` gives each
-    column's position in the caller's table, whose order a model need not share.
+    A large table can be read by `blocks`, and is then never copied or expanded whole.
+
+    Attributes
+    ----------
+    parts
+        The numbers, side by side. They may be the caller's own memory, in any dtype.
+    places
+        The column to which each of their columns goes.
+    ones
+        For each row and each category, the column that holds its 1. The rest hold 0.
+    sources
+        Each column's position in the caller's table, which a model may reorder.
     """
 
     parts: list[NDArray[Any]]
+    places: Positions
+    ones: Positions
     columns: Columns
     sources: Positions
     index: Any = None
 
     def __len__(self) -> int:
-        return len(self.parts[0])
+        return len(self.ones)
 
     @cached_property
     def values(self) -> Array:
@@ -45,13 +56,19 @@ class Table:
         return values
 
     def take(self, rows: slice | Positions) -> Array:
-        if len(self.parts) == 1:
-            return self.parts[0][rows].astype(np.float64, copy=False)
-        return np.concatenate([part[rows].T for part in self.parts], dtype=np.float64).T
+        if len(self.places) == self.columns.width:
+            return _joined(self.parts, rows)
+        ones = self.ones[rows]
+        values = np.zeros((len(ones), self.columns.width), order="F")
+        np.put_along_axis(values, ones, 1.0, axis=1)
+        if self.parts:
+            values[:, self.places] = _joined(self.parts, rows)
+        return values
 
     def blocks(self, size: int) -> Iterator[tuple[slice, Array]]:
         """The rows, `size` at a time, each block with its positions."""
-        joined = max(1, min(JOINED_BLOCKS, len(self) // (JOINED_BLOCKS * size)))
+        most = JOINED_BLOCKS * len(self.parts) // self.columns.width
+        joined = max(1, min(most, len(self) // (JOINED_BLOCKS * size)))
         for stretch in slices(len(self), size * joined):
             rows, start = self.take(stretch), stretch.start
             for block in slices(len(rows), size):
@@ -63,9 +80,8 @@ class Table:
 
     def subset(self, rows: slice | Positions) -> "Table":
         """These rows, without their labels."""
-        if isinstance(rows, slice):
-            return replace(self, parts=[part[rows] for part in self.parts], index=None)
-        return replace(self, parts=[self.values.take(rows, axis=0)], index=None)
+        parts = [part[rows] for part in self.parts]
+        return replace(self, parts=parts, ones=self.ones[rows], index=None)
 
     def beside(self, other: RawTable) -> tuple["Table", "Table"]:
         """This table and another, such as a dictionary, in the same columns."""
@@ -78,12 +94,21 @@ class Table:
         """This table, with a column of zeros for each further level in `columns`."""
         if columns.width == self.columns.width:
             return self
-        values = np.zeros((len(self), columns.width))
         firsts = np.searchsorted(columns.owners, self.columns.owners)
         offsets = np.arange(self.columns.width)
         offsets -= np.searchsorted(self.columns.owners, self.columns.owners)
-        values[:, firsts + offsets] = self.values
-        return Table([values], columns, columns.owners, self.index)
+        return self.moved(firsts + offsets, columns, columns.owners)
+
+    def moved(self, to: Positions, columns: Columns, sources: Positions) -> "Table":
+        """This table in other columns: column j goes to `to[j]`, and the rest are 0."""
+        places, ones = to[self.places], to[self.ones]
+        return Table(self.parts, places, ones, columns, sources, self.index)
+
+
+def _joined(parts: list[NDArray[Any]], rows: slice | Positions) -> Array:
+    if len(parts) == 1:
+        return parts[0][rows].astype(np.float64, copy=False)
+    return np.concatenate([part[rows].T for part in parts], dtype=np.float64).T
 
 
 def read_table(data: Data, name: str = "X", like: Columns | None = None) -> Table:
@@ -100,24 +125,20 @@ def as_table(raw: RawTable, like: Columns | None = None) -> Table:
         if like.expanded().matches(raw.d, raw.names):
             return replace(as_table(raw, like.expanded()), columns=like)
     order = like.find_in(raw.d, raw.names, raw.name)
-    if like.levels or raw.levels:
-        parts = [_part(raw, j, like.levels.get(k)) for k, j in enumerate(order)]
-    else:
-        parts = raw.parts(order)
-    return Table(parts, like, np.array(order)[like.owners], raw.index)
-
-
-def _part(raw: RawTable, j: int, levels: Names | None) -> NDArray[Any]:
-    if levels is not None:
-        return np.eye(len(levels), dtype=bool)[codes(raw, j, levels)]
-    numbers = raw.numbers(j)[:, None]
-    if len(raw.levels.get(j, ())) > 2:
-        warn(
-            f"The category in {raw.place(j)} is read as a quantity, because the model "
-            "or the table that it must match has one number there. Make it a category "
-            "in both, or convert it to numbers if it is a quantity."
-        )
-    return numbers
+    firsts = np.searchsorted(like.owners, np.arange(like.count))
+    ones = np.empty((raw.n, len(like.levels)), np.intp)
+    for column, (k, levels) in zip(ones.T, like.levels.items(), strict=True):
+        column[:] = firsts[k] + codes(raw, order[k], levels)
+    numeric = [j for k, j in enumerate(order) if k not in like.levels]
+    parts, places = raw.parts(numeric), np.delete(firsts, list(like.levels))
+    for j in sorted(raw.levels.keys() & numeric):
+        if len(raw.levels[j]) > 2:
+            warn(
+                f"The category in {raw.place(j)} is read as a quantity, because the "
+                "model or the table that it must match has one number there. Make it a "
+                "category in both, or convert it to numbers if it is a quantity."
+            )
+    return Table(parts, places, ones, like, np.array(order)[like.owners], raw.index)
 
 
 def codes(raw: RawTable, j: int, levels: Names) -> Positions:
@@ -148,9 +169,8 @@ def _from_categories(raw: RawTable, like: Columns) -> Table:
     order = like.find_in(
         table.columns.width + len(absent), labels and labels + absent, name
     )
-    values = np.pad(table.values, [(0, 0), (0, len(absent))])
     sources = np.pad(table.sources, (0, len(absent)))
-    return Table([values[:, order]], like, sources[order], raw.index)
+    return table.moved(np.argsort(order), like, sources[order])
 
 
 def one_column(raw: RawTable) -> RawTable:

@@ -3,7 +3,7 @@
 These also show any collinear columns, along which a model moves at no loss.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -106,15 +106,39 @@ class Moments:
         if self.sample is None or pairing.strata is None:
             return np.asarray(np.sqrt(pairing.correction) * self.root)
         if pairing not in self._roots:
-            rows = pairing.centred(np.column_stack([self.sample.X, self.sample.y]))
-            root = root_of_blocks(rows[i] for i in slices(len(rows), BLOCK_ROWS))
-            self._roots = {pairing: root}
+            self._roots = {pairing: root_of_blocks(_centred(self.sample, pairing))}
         return self._roots[pairing]
 
     def losses_near_zero(self, w: Array) -> list[float]:
         """The losses below which that of the weights w is zero, and is doubtful."""
         size = float(np.linalg.norm(self.sizes * np.append(w, 1.0)))
         return [(share * size) ** 2 for share in self.resolutions]
+
+
+def _centred(sample: Sample, pairing: Pairing) -> Iterator[Array]:
+    """Blocks of rows with the sums of products that `pairing.centred` gives (X, y).
+
+    The strata come one after another. Each block hands its last stratum on to the
+    next as one row: the mean so far, with the weight so far.
+    """
+    order = np.argsort(pairing.stratum, kind="stable")
+    order = order[pairing.q[order] > 0]
+    strata, weights = pairing.stratum[order], pairing.q[order]
+    # Measuring from the stratum's first row turns a constant into exact zeros.
+    firsts = order[np.searchsorted(strata, strata)]
+    k, totals, means = strata[:1], np.zeros(1), np.zeros((1, sample.columns.width + 1))
+    for block in slices(len(order), BLOCK_ROWS):
+        rows = _rows(sample, order[block]) - _rows(sample, firsts[block])
+        rows, q = np.vstack([means[-1], rows]), np.append(totals[-1], weights[block])
+        k = np.append(k[-1], strata[block])
+        _, starts, own = np.unique(k, return_index=True, return_inverse=True)
+        totals = np.add.reduceat(q, starts)
+        means = np.add.reduceat((q / totals[own])[:, None] * rows, starts)
+        yield np.sqrt(q)[:, None] * (rows - means[own])
+
+
+def _rows(sample: Sample, i: Positions) -> Array:
+    return np.column_stack([sample.table.take(i), sample.y[i]])
 
 
 def population_moments(cov: Data) -> Moments:
@@ -165,7 +189,7 @@ def _typical_row(sample: Sample) -> Array:
     some = np.arange(0, sample.n, max(1, sample.n // TYPICAL_ROWS))
     if (p := sample.rows.shares) is not None:
         some = np.searchsorted(p.cumsum(), (some + 0.5) / sample.n)
-    rows = np.sort(np.column_stack([sample.table.take(some), sample.y[some]]), axis=0)
+    rows = np.sort(_rows(sample, some), axis=0)
     spread = rows[-1] - rows[0]
     if ((spread > 0) & (spread < SMALLEST)).any():
         raise ValueError("X or y holds numbers too small to square. Rescale them.")
