@@ -62,9 +62,8 @@ class Bootstrap:
         `guesses` holds the multipliers, if known, for each switch's place and end.
         """
         bounds = np.full((2, len(switches), self.resamples), np.nan)
-        every, empty, collinear = range(self.resamples), 0, Collinear()
-        bar = with_progress(every, self.resamples, "resamples", at_once=True)
-        for b in bar if progress else every:
+        count, empty, collinear = self.resamples, 0, Collinear()
+        for b in with_progress(range(count), count, "resamples", at_once=progress):
             try:
                 rows, pairing = switches[0].pairing.resampled(self.draw())
                 losses, max_loss = resampled(rows, pairing.w)

@@ -109,7 +109,7 @@ def bootstrap_interval(
         Between 0 and 1.
     rng : seed or numpy Generator, optional
     progress : bool
-        Show a progress bar on standard error.
+        As for `RashomonSet.table`.
 
     Examples
     --------

@@ -379,7 +379,7 @@ class RashomonSet:
             bring a warning.
         rng : seed or numpy Generator, optional
         progress : bool
-            Count the resamples on standard error.
+            Count the resamples on standard error from the start, and in a log too.
 
         Examples
         --------

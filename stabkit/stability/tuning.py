@@ -35,8 +35,8 @@ from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, sample_matrix
 from stabkit.stability.loo import LeaveOneOut, leave_out
 from stabkit.stability.scales import standardised, warn_of_unequal_scales
 
-# The default bandwidths, as multiples of the root of the number of columns. While the
-# narrowest is the best, it is halved, down to the last multiple.
+# The default bandwidths, as multiples of the root of the number of columns. The
+# narrowest may be halved several times, down to the last multiple.
 BANDWIDTHS, NARROWEST = (2.0, 1.0, 0.5), 1 / 128
 # The default ridges run between these multiples of the trace of K: from the least that
 # rounding leaves alone, to one that leaves almost nothing of the fit.
@@ -238,7 +238,8 @@ def tune(
         As for `fit_kernel`, except that there is an intercept by default.
     kernels : a kernel, or a list of them, optional
         By default `Linear`, and Gaussians of bandwidth 2, 1 and 1/2 times the root of
-        the number of columns. Narrower ones are added for as long as they do better.
+        the number of columns. Narrower ones are added while they do better, or while
+        the rows are dense enough to show finer detail.
     ridges : numbers from 0 up, optional
         By default, four to each power of ten, over a range that suits the size of K.
     standardise : bool, optional
@@ -348,11 +349,15 @@ def _default_kernels(sample: Sample, max_rows: float) -> tuple[KernelLike, ...]:
 def _narrower(
     tried: tuple[Any, ...], errors: list[Array], sample: Sample
 ) -> Kernel | None:
-    """A further default kernel, if the last one was clearly the best."""
+    """A further default kernel, if the last did best or the rows are dense enough."""
+    d, width = sample.columns.count, tried[-1].bandwidth / 2
     gains = (1 + LEVEL) * errors[-1].min() < np.min(errors[:-1])
-    width = tried[-1].bandwidth / 2
-    wide_enough = width >= NARROWEST * math.sqrt(sample.columns.count)
-    return RBF(width) if gains and wide_enough else None
+    # Rows in d dimensions lie about n^(-1/d) apart, so a few columns can hold detail
+    # that no wider kernel has seen any sign of.
+    dense = width / math.sqrt(d) >= 2 * sample.n ** (-1 / d)
+    return (
+        RBF(width) if (gains or dense) and width >= NARROWEST * math.sqrt(d) else None
+    )
 
 
 def _read_kernels(kernels: Any) -> tuple[KernelLike, ...]:
