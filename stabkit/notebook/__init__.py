@@ -1,7 +1,8 @@
-"""What a notebook needs: sliders, plot style, and a check of the reader's own table.
+"""What a notebook needs: sliders, plot style, and the reader's own table.
 
 This is the only part of stabkit that draws. `figures` puts a figure under sliders,
-`style` gives it the book's look, and `answers` folds printed numbers away.
+`style` gives it the book's look, and `answers` folds printed numbers away. `reading`
+reads a CSV file and `checking` looks it over, both with the help of `formats`.
 """
 
 try:
@@ -17,6 +18,16 @@ except ImportError as error:
 from stabkit.notebook.answers import folded
 from stabkit.notebook.checking import check_table
 from stabkit.notebook.figures import Slider, explore, show
+from stabkit.notebook.reading import read_table
 from stabkit.notebook.style import colours, panels
 
-__all__ = ["Slider", "check_table", "colours", "explore", "folded", "panels", "show"]
+__all__ = [
+    "Slider",
+    "check_table",
+    "colours",
+    "explore",
+    "folded",
+    "panels",
+    "read_table",
+    "show",
+]

@@ -12,6 +12,14 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 
+from stabkit.notebook.formats import (
+    DATE,
+    cure,
+    date_cure,
+    mostly,
+    refuse_numbers_as_text,
+)
+
 # A value is far out at so many median absolute deviations from the median: 17 standard
 # deviations of a normal column. A likely code, such as 999, is doubted sooner.
 FAR, FAR_FOR_A_CODE = 25, 5
@@ -25,25 +33,6 @@ CHANCE = 0.6
 SUMMARY = re.compile(r"\s*((grand |sub-?)?totals?|sum|average|mean)\W*", re.I)
 IDENTIFIER = re.compile(r"(?:^|[\W_])(?:id|Id|ID)$|[a-z]I[dD]$")
 SEPARATORS = ";\t|,"
-CURRENCY = r"(?:[A-Z]{0,2}[$£€¥₹]|USD|EUR|GBP|CHF|JPY|kr\.?|Rs\.?)"
-DIGITS = r"[\d.,'’\s]*\d\.?(?:[eE][-+]?\d+)?"
-NUMBER = re.compile(rf"[-+−(<>]?{CURRENCY}?\s?[-+−(]?{DIGITS}\s?(?:%|{CURRENCY})?[-)]?")
-WITH_UNIT = re.compile(rf"-?{DIGITS}\s?([^\W\d][\w/²³]{{0,7}}|°[CF]?)")
-MONTH = (
-    r"(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
-    r"(?:r?uary|ch|il|e|y|ust|e?mber|ober|\.)?)"
-)
-DATE = re.compile(
-    r"(?:\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d\d?\.\d\d?\.(?:\d\d){1,2}|\d{4}\.\d\d?\.\d\d?"
-    r"|(?:19|20)\d\d[-/]\d\d|\d\d?/(?:19|20)\d\d|(?:19|20)\d\d[01]\d[0-3]\d"
-    rf"|(?:\w+,? )?(?:\d\d?\w{{0,2}}[- ])?{MONTH}[- ](?:\d\d?\w{{0,2}},? )?\d{{2,4}})"
-    r"(?:[ T]\d\d?:\d\d.*)?",
-    re.IGNORECASE,
-)
-# So few values, such as "1 bed" to "5 bed", do no harm as the levels of a category.
-FEW = 10
-# A column's kind is judged from this many of its different values.
-SAMPLED = 1000
 
 
 def check_table(
@@ -63,7 +52,8 @@ def check_table(
     Parameters
     ----------
     table : pandas DataFrame
-        As `pandas.read_csv` returned it. The messages name that function's options.
+        As `read_table` or `pandas.read_csv` returned it. The messages name their
+        options.
     target : column name
         The numbers to predict. Rows that have none are not checked.
     ignore : column names
@@ -92,23 +82,22 @@ def check_table(
     """
     if not is_pandas_dataframe(table) or not table.columns.is_unique:
         raise TypeError("table must be a pandas DataFrame whose columns' names differ.")
-    ignore, categories = _as_list(ignore), _as_list(categories)
-    _require_columns(table, [target, *ignore, *categories])
+    ignore, categories = as_list(ignore), as_list(categories)
+    require_columns(table, [target, *ignore, *categories])
     if target in ignore + categories:
         raise ValueError(f"Take the target, {target!r}, out of ignore and categories.")
 
     rows = table.dropna(subset=[target]).infer_objects()
     if rows.empty:
-        raise ValueError(f"The target {target!r} is empty. Check its name, and sep.")
+        raise ValueError(f"The target {target!r} is empty: no row has a value.")
     used = rows.drop(columns=ignore)
-    for name, column in used.items():
-        if column.dtype.kind == "O" and name not in categories:
-            _refuse_numbers_as_text(column)
+    text = [name for name in used if used[name].dtype.kind == "O"]
+    refuse_numbers_as_text(used[[name for name in text if name not in categories]])
     if rows[target].dtype.kind not in "biuf":
-        raise ValueError(
-            f"The target {target!r} does not hold numbers. For a yes/no outcome, name "
-            "its two words in true_values and false_values."
-        )
+        advice = "Choose another, or write it as 0 and 1"
+        if len(words := sorted(map(str, rows[target].unique()))) == 2:
+            advice = f"Pass {cure(true_values=words[1:], false_values=words[:1])}"
+        raise ValueError(f"The target {target!r} does not hold numbers. {advice}.")
 
     doubts = [*_totals(rows, target)]
     for name, column in used.items():
@@ -117,11 +106,11 @@ def check_table(
     return [*doubts, *_repeats(used, target)]
 
 
-def _as_list(names: Iterable[Hashable]) -> list[Hashable]:
+def as_list(names: Iterable[Hashable]) -> list[Hashable]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _require_columns(table: Any, names: Iterable[Hashable]) -> None:
+def require_columns(table: Any, names: Iterable[Hashable]) -> None:
     """Raise if a name is no column, and say what most likely went wrong."""
     header = [str(name) for name in table.columns]
     by_lower_case = {text.lower(): text for text in header}
@@ -130,83 +119,19 @@ def _require_columns(table: Any, names: Iterable[Hashable]) -> None:
             continue
         marks = [m for m in SEPARATORS for text in header if _joins(m, name, text)]
         if marks:
-            cure = f"The header was not split. Read the file with sep={marks[0]!r}"
+            advice = f"The header was not split. Pass {cure(sep=marks[0])}"
         elif close := difflib.get_close_matches(str(name).lower(), by_lower_case, n=1):
-            meant = by_lower_case[close[0]]
-            cure = f"Did you mean {meant!r}? If not, check sep and skiprows"
+            advice = f"Did you mean {by_lower_case[close[0]]!r}? If so, write that"
         else:
-            cure = (
-                "If those are not your columns, give the separator as sep, the "
-                "number of lines above the header as skiprows, or, if there is no "
-                "header, a list of names"
+            advice = (
+                "If those are not your columns, give the number of lines above the "
+                "header as skiprows, or, if there is no header, a list of names"
             )
-        raise ValueError(f"No column {name!r} among {header[:20]}. {cure}.")
+        raise ValueError(f"No column {name!r} among {header[:20]}. {advice}.")
 
 
 def _joins(mark: str, name: Hashable, text: str) -> bool:
     return mark in text and str(name) in [part.strip('" ') for part in text.split(mark)]
-
-
-def _refuse_numbers_as_text(column: Any) -> None:
-    """Raise if a column of text is really one of numbers."""
-    if _mostly(DATE, column):
-        return
-    if _mostly(NUMBER, column):
-        example, cure = _why_not_numbers(column)
-    elif example := _with_shared_unit(column):
-        cure = "Remove the unit in the file, or with converters"
-    else:
-        return
-    raise ValueError(
-        f"The column {column.name!r} holds numbers, but was read as text because of "
-        f"{example!r}. {cure}. If it holds only labels, list it in categories or "
-        "in ignore."
-    )
-
-
-def _mostly(pattern: re.Pattern[str], column: Any) -> bool:
-    """Whether most of a column's different values fit the pattern."""
-    values = _some_values(column)
-    return sum(bool(pattern.fullmatch(value)) for value in values) > len(values) / 2
-
-
-def _some_values(column: Any) -> list[str]:
-    return [str(value).strip() for value in column.dropna().unique()[:SAMPLED]]
-
-
-def _with_shared_unit(column: Any) -> str:
-    values = _some_values(column)
-    found = [match for value in values if (match := WITH_UNIT.fullmatch(value))]
-    shared = len({match[1] for match in found}) == 1
-    return found[0][0] if shared and len(found) > max(FEW, len(values) / 2) else ""
-
-
-def _why_not_numbers(column: Any) -> tuple[str, str]:
-    """A value that pandas cannot have taken for a number, and what to do about it."""
-    cells = column.dropna().drop_duplicates().astype(str)
-    for row, cell in cells.items():
-        if not NUMBER.fullmatch(cell.strip()):
-            return cell, (
-                f"If that marks a missing value, pass na_values=[{cell!r}]. If its "
-                f"row, {row}, is a total, a note or a second header, leave it out "
-                "with skipfooter or skiprows"
-            )
-    marks = (
-        "pass decimal=',' if a comma is the decimal point, and thousands=',' "
-        "(or '.', or ' ') for the mark between groups of digits"
-    )
-    for cell in cells:
-        if signs := re.findall(r"(?![eE][-+]?\d)[^-+\d.,'’\s]+|-$", cell):
-            return cell, (
-                f"Remove {signs[0]!r} in the file, by formatting its cells as plain "
-                f"numbers, or with converters. Then {marks}"
-            )
-    if grouped := [cell for cell in cells if re.search(r"[,'’]|\d\s\d|\..*\.", cell)]:
-        return grouped[0], f"In the options, {marks}"
-    return cells.iloc[0], (
-        "If it is named in parse_dates, dtype or converters, take it out: dates that "
-        f"were saved as day counts need no parsing. Otherwise, {marks}"
-    )
 
 
 def _doubts(column: Any, is_category: bool, is_target: bool) -> Iterator[str]:
@@ -215,11 +140,10 @@ def _doubts(column: Any, is_category: bool, is_target: bool) -> Iterator[str]:
         yield from _spellings(column)
     if is_category or column.empty:
         return
-    if kind in "Oiu" and not is_target and _mostly(DATE, column):
+    if kind in "Oiu" and not is_target and mostly(DATE, column):
         yield (
             f"holds dates, such as {str(column.iloc[0])!r}, that were not read as "
-            f"dates. Pass parse_dates=[{column.name!r}] and a date_format that fits "
-            "every row, such as '%d/%m/%Y' or '%Y-%m-%d'."
+            f"dates. {date_cure(column)}"
         )
     elif kind in "iuf":
         values = column.astype(float)
@@ -245,8 +169,8 @@ def _totals(rows: Any, target: Hashable) -> Iterator[str]:
     if found.any():
         yield (
             f"Row {rows.index[found][0]} looks like a row of totals or averages. "
-            "Delete such rows, or pass skipfooter=1 and engine='python' to leave out "
-            "the file's last line."
+            "Delete such rows, or leave out the file's last line with "
+            f"{cure(skipfooter=1, engine='python')}."
         )
 
 
@@ -262,7 +186,7 @@ def _far_values(values: Any) -> Iterator[str]:
             f"has {value:.12g} in row {far.index[first]}, far from its median of "
             f"{values.median():.4g}{f' (as are {others} more rows)' if others else ''}"
             f". Correct a slip in the file. If it stands for a missing value, pass "
-            f"na_values={{{values.name!r}: [{value:.12g}]}}. If it is real, a "
+            f"`na_values={{{values.name!r}: [{value:.12g}]}}`. If it is real, a "
             "logarithm may suit the column."
         )
 
@@ -279,7 +203,7 @@ def _points_for_thousands(values: Any) -> Iterator[str]:
     ):
         yield (
             f"has both {hundreds.max():g} and {small.min():.3f}. If the point marks "
-            "thousands, pass thousands='.' and decimal=','."
+            f"thousands, pass {cure(decimal=',', thousands='.')}."
         )
 
 
@@ -300,8 +224,8 @@ def _spellings(column: Any) -> Iterator[str]:
     if alike := [levels for levels in spellings.values() if len(levels) > 1]:
         yield (
             f"has levels that differ only in case or spaces, such as {alike[0][:4]}. "
-            f"To merge them, pass converters={{{column.name!r}: lambda text: "
-            "' '.join(text.lower().split()) or None}."
+            f"To merge them, pass `converters={{{column.name!r}: lambda text: "
+            "' '.join(text.lower().split()) or None}`."
         )
 
 
@@ -315,11 +239,11 @@ def _repeats(rows: Any, target: Hashable) -> Iterator[str]:
     if (repeated := rest.duplicated()).any():
         exact = repeated.sum() == rows.duplicated().sum()
         apart = "" if exact else f" in all but {labels}"
-        cure = "" if exact else "list those columns in ignore, and "
+        first = "" if exact else "list those columns in ignore, and "
         yield (
             f"{repeated.sum()} of the {len(rows)} rows repeat an earlier row{apart}; "
             f"the first is row {rows.index[repeated][0]}. If they were entered twice, "
-            f"{cure}drop the repeats (in chapter 17, set drop_repeats = True)."
+            f"{first}drop the repeats (in chapter 17, set drop_repeats = True)."
         )
 
 

@@ -1,5 +1,7 @@
 """A clean table of made-up house sales, for tests to spoil."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -19,3 +21,8 @@ def houses(n=300, seed=0):
             "price": price.round().astype(int),
         }
     )
+
+
+def cures(message):
+    """The options that a message offers, as if each had been pasted into dict()."""
+    return [eval(f"dict({text})") for text in re.findall("`(.*?)`", str(message))]
