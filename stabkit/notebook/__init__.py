@@ -18,7 +18,7 @@ except ImportError as error:
 from stabkit.notebook.answers import folded
 from stabkit.notebook.checking import check_table
 from stabkit.notebook.figures import Slider, explore, show
-from stabkit.notebook.reading import read_table
+from stabkit.notebook.reading import read_file
 from stabkit.notebook.style import colours, panels
 
 __all__ = [
@@ -28,6 +28,6 @@ __all__ = [
     "explore",
     "folded",
     "panels",
-    "read_table",
+    "read_file",
     "show",
 ]

@@ -52,7 +52,7 @@ def check_table(
     Parameters
     ----------
     table : pandas DataFrame
-        As `read_table` or `pandas.read_csv` returned it. The messages name their
+        As `read_file` or `pandas.read_csv` returned it. The messages name their
         options.
     target : column name
         The numbers to predict. Rows that have none are not checked.

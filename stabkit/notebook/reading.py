@@ -30,7 +30,7 @@ MEANINGS: dict[str, Any] = {
 TOP = 50
 
 
-def read_table(
+def read_file(
     source: str | Path,
     columns: Iterable[Hashable],
     *,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stabkit.notebook import check_table, read_table
+from stabkit.notebook import check_table, read_file
 from tests.oracles.houses import cures, houses
 
 DAYS = pd.to_timedelta(np.random.default_rng(1).integers(0, 1500, 60), "D")
@@ -18,7 +18,7 @@ def read(tmp_path):
     def read(content, categories=(), **options):
         path = tmp_path / "sales.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        table = read_table(path, "price", categories=categories, **options)
+        table = read_file(path, "price", categories=categories, **options)
         check_table(table, "price", categories=categories)
         return table
 
@@ -222,4 +222,4 @@ def test_other_faults_are_named(read, content, options, advice):
 def test_a_missing_file_is_told_where_paths_start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=f"Paths start at .*{tmp_path.name}"):
-        read_table("sales.csv", "price")
+        read_file("sales.csv", "price")
