@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
 
 from stabkit._data.labels import row_index
 from stabkit._types import Array, Data
@@ -24,6 +25,11 @@ FEW = 4
 LABELLED = 40
 # A longer label would squeeze the plot, so it gets two lines of this length.
 LINE = 32
+# Reliances that differ by more than this factor get a log axis.
+UNEQUAL = 30
+# A log axis would give too much of its room to reliances below this.
+NEAR_ZERO = 0.01
+SCALES = {"log": ", log scale", "symlog": ", log scale above 1"}
 RANGE: dict[str, Any] = {"color": colours.blue, "linewidth": 2.5, "markersize": 5}
 # A user's label is text, whatever dollar signs it holds.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -103,7 +109,9 @@ def plot_reliances(
     """
     has_room = ax is None and bool(reference)
     ax = ax or _new_axes(1.4 + 0.3 * (len(labels) + 2 * bool(reference)))
-    edge = _edges(1.0, values, bounds, reference, *intervals.values())[1]
+    edge = _scale_reliances(
+        ax, _finite(1.0, values, bounds, reference, *intervals.values())
+    )
 
     ax.axvline(1, **DASHED)
     legend = {}
@@ -132,7 +140,8 @@ def plot_reliances(
                 ax.plot(edge, row, ">", **INTERVAL)
 
     _label_rows(ax, labels)
-    ax.set(xlabel="model reliance (1 means none)", ylabel="group")
+    scale = SCALES.get(ax.get_xscale(), "")
+    ax.set(xlabel=f"model reliance (1 means none){scale}", ylabel="group")
     if has_room:
         ax.figure.legend(legend.values(), legend, loc="outside upper center", ncols=3)
     elif len(legend) > 1:
@@ -147,7 +156,7 @@ def plot_ranges(
     many, rows = len(labels) > LABELLED, np.arange(len(labels))
     ax = ax or _new_axes(1.4 + 0.3 * (10 if many else len(labels)))
     zero = [0.0] if quantity == "coefficient" else []
-    left, right = _edges(lower, upper, zero)
+    left, right = _edges(_finite(lower, upper, zero))
     infinite, lower, upper = np.isinf(upper), lower.clip(left), upper.clip(None, right)
     for x in zero:
         ax.axvline(x, **DASHED)
@@ -172,10 +181,28 @@ def _new_axes(height: float = 4) -> Axes:
     return pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
 
 
-def _edges(*shown: Any) -> tuple[float, float]:
-    """Where to end an infinite range: a little beyond every finite value."""
+def _scale_reliances(ax: Axes, shown: Array) -> float:
+    """Give very unequal reliances a log axis. Returns where to end an infinite one."""
+    least, most = shown.min(), shown.max()
+    if least > NEAR_ZERO and most > UNEQUAL * least:
+        ax.set_xscale("log")
+    elif most > UNEQUAL:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.5)
+    else:
+        return _edges(shown)[1]
+    ax.locator_params("x", subs=(1, 2, 5) if most < 10 * UNEQUAL else (1,))
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    return math.exp(_edges(np.log(shown[shown > NEAR_ZERO]))[1])
+
+
+def _finite(*shown: Any) -> Array:
     values = np.concatenate([np.ravel(some) for some in shown])
-    finite = values[np.isfinite(values)]
+    return np.asarray(values[np.isfinite(values)])
+
+
+def _edges(finite: Array) -> tuple[float, float]:
+    """Where to end an infinite range: a little beyond every finite value."""
     least, most = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
     margin = 0.15 * (most - least or 1.0)
     return least - margin, most + margin
