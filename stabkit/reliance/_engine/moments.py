@@ -25,7 +25,7 @@ from stabkit._numerics.linalg import (
     square_root,
     unit_diagonal,
 )
-from stabkit._types import Array, Data, Positions
+from stabkit._types import Array, Data, Names, Positions
 from stabkit.reliance._engine.pairs import Pairing
 from stabkit.reliance.quadratics import LOWER, UPPER, Affine, Collinear
 from stabkit.reliance.switching import Switch
@@ -46,6 +46,10 @@ NEARLY_COLLINEAR = 5e-3
 # A column takes part in a combination if it supplies this share of it. An inexact
 # combination picks up a little of every column.
 PART_OF_EXACT, PART_OF_INEXACT = 1e-6, 1e-2
+# A warning names so many columns in full.
+LISTED = 5
+# What follows a variable's name in its basis columns, from patsy and from scikit-learn.
+BASIS_MARKS = ("[", "_sp_")
 
 
 class SplitRows(NamedTuple):
@@ -271,11 +275,26 @@ def warn_of_collinear(
 ) -> None:
     exactly = {j for j, exact in collinear if exact}
     nearly = {j for j, exact in collinear if not exact}
-    cure = "for a group that splits them. Put them in one group, or use a RidgeClass."
-    if names := list(columns.named(sorted(exactly))):
-        warn(f"Columns {names} are collinear{where}, so {end} is infinite {cure}")
+    if exactly:
+        _warn(columns.named(sorted(exactly)), f"{where}, so {end} is infinite")
     if nearly - exactly:
-        warn(
-            f"Columns {list(columns.named(sorted(nearly)))} are collinear but "
-            f"for their last digits, so {end} is huge and arbitrary {cure}"
+        fault = f" but for their last digits, so {end} is huge and arbitrary"
+        _warn(columns.named(sorted(nearly)), fault)
+
+
+def _warn(names: Names, fault: str) -> None:
+    listed = str(list(names))
+    if len(names) > LISTED:
+        listed = (
+            f"[{names[0]!r}, {names[1]!r}, ..., {names[-1]!r}] ({len(names)} in all)"
         )
+    groups = "{'a': [0, 1, 2], 'b': [3, 4, 5]}"
+    for mark in BASIS_MARKS:
+        if any(mark in str(name) for name in names):
+            groups = f"X.columns.groupby(X.columns.str.rsplit({mark!r}, n=1).str[0])"
+    warn(
+        f"Columns {listed} are collinear{fault} for a group that splits them. Put "
+        "columns that determine one another in one group, or use a RidgeClass. A "
+        "spline basis often sums to 1, so give each variable's basis its own group, "
+        f"as in groups={groups}."
+    )
