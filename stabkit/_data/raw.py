@@ -21,6 +21,8 @@ from stabkit._types import Data, Names, Positions
 SHORT = 10_000
 # By name, so that pandas need not be imported.
 MISSING_TYPES = ("NoneType", "NAType")
+# Arrow cannot pick rows of these types, so they become their nearest kin.
+VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
 class MissingValueError(ValueError):
@@ -45,6 +47,9 @@ class RawTable:
     def _column(self, j: int) -> NDArray[Any]:
         return np.asarray(self.data[:, j])
 
+    def _objects(self, j: int) -> list[Any]:
+        return list(self._column(j).tolist())
+
     def _matrix(self) -> Any:
         """Every column at once, or None if that is costly."""
         return self.data
@@ -57,11 +62,22 @@ class RawTable:
         """For each column of category type, the levels that occur, in order."""
         return {}
 
+    def declared_levels(self, j: int) -> list[Any]:
+        """The levels that category j lists, whether or not they occur."""
+        return []
+
     def labels(self, j: int) -> list[Any]:
         """Column j as Python objects, of which none is missing."""
-        labels = list(self._column(j).tolist())
-        missing = [type(x).__name__ in MISSING_TYPES or x != x for x in labels]
-        self._refuse(np.array(missing), j)
+        labels = self._objects(j)
+        try:
+            distinct = set(labels)
+        except TypeError:
+            raise ValueError(
+                f"There are lists or records in {self.place(j)}, such as "
+                f"{labels[0]!r}. Give each row one label, such as a number or a word."
+            ) from None
+        if any(map(_is_missing, distinct)):
+            self._refuse(np.array([_is_missing(label) for label in labels]), j)
         return labels
 
     def numbers(self, j: int, allow_missing: bool = False) -> NDArray[Any]:
@@ -87,7 +103,16 @@ class RawTable:
     def take(self, rows: Positions) -> Self:
         """A copy of these rows."""
         index = None if self.index is None else self.index[rows]
-        return type(self)(self.data[rows], self.name, index)
+        return type(self)(self._rows(rows), self.name, index)
+
+    def _rows(self, rows: Positions) -> Any:
+        try:
+            return self.data[rows]
+        except NotImplementedError as error:
+            raise ValueError(
+                f"Arrow cannot pick rows from a column of {self.name}: {error}. Cast "
+                "the column of that type to a plain one, such as string or float64."
+            ) from None
 
     def for_model(self, allow_missing: bool) -> "RawTable":
         """This table, checked only as far as somebody else's model needs."""
@@ -97,11 +122,15 @@ class RawTable:
 
     def copy(self) -> Data:
         """The rows for somebody else's model, which may overwrite them."""
-        return self.data.astype(np.float64)
+        return self.data.copy(order="K")
 
     def switched(self, i: Positions, group: list[int], borrowed: Any) -> Data:
         """Rows i, without their labels, with other values in the group's columns."""
-        rows = self.data[i].astype(np.float64, copy=False)
+        rows = self.data[i]
+        if group and borrowed.dtype != rows.dtype:
+            # A conditional switch makes fractions.
+            rows = rows if rows.dtype.kind == "f" else rows.astype(np.float64)
+            borrowed = _rounded(borrowed, rows.dtype)
         rows[:, group] = borrowed
         return rows
 
@@ -122,6 +151,14 @@ class RawTable:
             )
 
 
+class RawList(RawTable):
+    """The same from a list, which has no dtype to keep. A model gets it as floats."""
+
+    def for_model(self, allow_missing: bool) -> RawTable:
+        array = super().for_model(allow_missing).data
+        return RawTable(array.astype(np.float64), self.name)
+
+
 class RawFrame(RawTable):
     """The same in a DataFrame, or in a Series, which is one column with no name."""
 
@@ -134,14 +171,16 @@ class RawFrame(RawTable):
         return [self.data.dtype] if self.names is None else self.data.schema.dtypes()
 
     def _column(self, j: int) -> NDArray[Any]:
-        series = self.series[j]
-        if self._is_category(j):
-            return np.array(series.to_list(), dtype=object)
-        return np.asarray(series.to_numpy())
+        if _numpy_holds(self.dtypes[j]):
+            return np.asarray(self.series[j].to_numpy())
+        return np.fromiter(self._objects(j), object, self.n)
+
+    def _objects(self, j: int) -> list[Any]:
+        return list(self.series[j].to_list())
 
     def _matrix(self) -> Any:
         short = self.names is not None and self.n <= SHORT
-        if short and all(dtype.is_numeric() for dtype in set(self.dtypes)):
+        if short and all(t.is_numeric() and _numpy_holds(t) for t in set(self.dtypes)):
             return np.asarray(self.data.to_numpy())
         return None
 
@@ -152,17 +191,13 @@ class RawFrame(RawTable):
     def levels(self) -> dict[int, Names]:
         found = {}
         for j in filter(self._is_category, range(self.d)):
-            seen = set(self.labels(j))
-            order = _declared_levels(self.series[j]) or sorted(seen)
+            seen, (declared, ordered) = set(self.labels(j)), _declared(self.series[j])
+            order = declared if ordered else sorted(seen)
             found[j] = tuple(level for level in order if level in seen)
         return found
 
-    def labels(self, j: int) -> list[Any]:
-        series = self.series[j]
-        self._refuse(series.is_null().to_numpy(), j)
-        if series.dtype.is_float():
-            self._refuse(np.isnan(self._column(j)), j)  # Only pandas calls NaN null.
-        return list(series.to_list())
+    def declared_levels(self, j: int) -> list[Any]:
+        return _declared(self.series[j])[0] if self._is_category(j) else []
 
     def for_model(self, allow_missing: bool) -> RawTable:
         if self.names is None:
@@ -178,12 +213,14 @@ class RawFrame(RawTable):
         return self.data.clone().to_native()
 
     def switched(self, i: Positions, group: list[int], borrowed: Any) -> Data:
-        rows = nw.maybe_reset_index(self.data[i])
+        rows = nw.maybe_reset_index(self._rows(i))
         if isinstance(borrowed, np.ndarray):
-            columns = [
-                nw.new_series(rows.columns[j], column, backend=rows.implementation)
-                for j, column in zip(group, borrowed.T, strict=True)
-            ]
+            columns = []
+            for j, column in zip(group, borrowed.T, strict=True):
+                if self.dtypes[j] == nw.Float32:
+                    column = _rounded(column, np.float32)
+                name, backend = rows.columns[j], rows.implementation
+                columns.append(nw.new_series(name, column, backend=backend))
             return rows.with_columns(*columns).to_native()
         rest = sorted(set(range(self.d)) - set(group))
         halves = [rows[:, rest]] * bool(rest) + [nw.maybe_reset_index(borrowed)]
@@ -191,12 +228,18 @@ class RawFrame(RawTable):
         return nw.concat(halves, how="horizontal")[:, order].to_native()
 
 
-def read_raw(data: Data, name: str = "X") -> RawTable:
+def read_raw(data: Data, name: str = "X", *, beside_X: bool = False) -> RawTable:
     """Look at anything with one row a sample. A flat list is one column."""
+    if isinstance(data, str) and name == "X":
+        raise ValueError(
+            f"X is the text {data!r}. Pass the columns themselves, as in "
+            "table[['a', 'b']]. To expand a formula, use y, X = "
+            "patsy.dmatrices(formula, table, return_type='dataframe')."
+        )
     if not isinstance(data, np.ndarray | list | tuple):
         if issparse(data):
             raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
-        frame = _through_narwhals(data, name)
+        frame = _through_narwhals(data, name, beside_X)
         if isinstance(frame, nw.LazyFrame):
             raise TypeError(f"{name} is a lazy frame. Pass {name}.collect().")
         if isinstance(frame, nw.DataFrame | nw.Series):
@@ -212,7 +255,7 @@ def read_raw(data: Data, name: str = "X") -> RawTable:
     if array.dtype.kind in "US":
         # One string in a nested list makes numpy turn the numbers into text too.
         array = np.asarray(data, dtype=object)
-    return RawTable(array, name)
+    return (RawList if isinstance(data, list | tuple) else RawTable)(array, name)
 
 
 def private_copy(data: Data) -> Data:
@@ -220,7 +263,7 @@ def private_copy(data: Data) -> Data:
     return pickle.loads(pickle.dumps(data))
 
 
-def _through_narwhals(data: Data, name: str) -> Any:
+def _through_narwhals(data: Data, name: str, beside_X: bool) -> Any:
     # narwhals passes over these, and numpy would read their categories as quantities.
     pandas, pyarrow = get_pandas(), get_pyarrow()
     if pandas and isinstance(data, pandas.Categorical | pandas.CategoricalIndex):
@@ -230,9 +273,7 @@ def _through_narwhals(data: Data, name: str) -> Any:
     if pyarrow and isinstance(data, pyarrow.RecordBatch):
         data = pyarrow.table(data)
     if is_pyarrow_table(data):
-        # pyarrow keeps a pandas index as such a column, and it is not data.
-        names = data.column_names
-        data = data.drop_columns([n for n in names if n.startswith("__index_level_")])
+        data = _without_views(_without_index(data, beside_X))
     try:
         return nw.from_native(data, allow_series=True, pass_through=True)
     except nw.exceptions.DuplicateError:
@@ -243,14 +284,54 @@ def _through_narwhals(data: Data, name: str) -> Any:
         ) from None
 
 
-def _declared_levels(series: Any) -> list[Any] | None:
-    """A category's levels, if somebody chose their order."""
+def _without_index(table: Any, beside_X: bool) -> Any:
+    """pyarrow keeps a pandas index as columns, and they are not data.
+
+    But y, the weights or the clusters may have been selected from a named index.
+    """
+    frame, names = table.schema.pandas_metadata or {}, table.column_names
+    index = [name for name in names if name in frame.get("index_columns", ())]
+    if index == names or (beside_X and len(names) < len(frame.get("columns", ()))):
+        index = []
+    unnamed = [name for name in names if name.startswith("__index_level_")]
+    return table.drop_columns(list({*index, *unnamed}))
+
+
+def _without_views(table: Any) -> Any:
+    for j, field in enumerate(table.schema):
+        if plain := VIEWS.get(str(field.type)):
+            table = table.set_column(j, field.name, table[j].cast(plain))
+    return table
+
+
+def _declared(series: Any) -> tuple[list[Any], bool]:
+    """The levels that a category lists, and whether somebody chose their order."""
     native_dtype = getattr(series.to_native(), "dtype", None)
     if series.dtype == nw.Enum or hasattr(native_dtype, "ordered"):
-        return list(series.cat.get_categories().to_list())
-    if not series.implementation.is_polars() and series.to_arrow().type.ordered:
-        return list(series.to_arrow().dictionary.to_pylist())
-    return None
+        return list(series.cat.get_categories().to_list()), True
+    if series.implementation.is_polars():
+        return [], False
+    column = get_pyarrow().table([series.to_arrow()], ["levels"])[0]
+    levels = (x for chunk in column.chunks for x in chunk.dictionary.to_pylist())
+    return list(dict.fromkeys(levels)), column.type.ordered
+
+
+def _numpy_holds(dtype: Any) -> bool:
+    """Whether every library can turn a column of this type into an array."""
+    plain = dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean
+    return plain and dtype not in (nw.Int128, nw.UInt128)
+
+
+def _rounded(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """Round to dtype, but keep a fraction a fraction, lest it pass for a label."""
+    rounded = values.astype(dtype)
+    lost = (rounded % 1 == 0) & (values % 1 != 0)
+    rounded[lost] = np.nextafter(rounded[lost], np.inf)
+    return rounded
+
+
+def _is_missing(label: Any) -> bool:
+    return type(label).__name__ in MISSING_TYPES or label != label
 
 
 def _as_numbers(

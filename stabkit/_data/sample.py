@@ -71,7 +71,7 @@ class Rows:
             raise ValueError(
                 f"{name} is {data!r}. Pass one entry for each row, such as {example}."
             )
-        raw = read_raw(data, name)
+        raw = read_raw(data, name, beside_X=True)
         if raw.n != self.n:
             raise ValueError(
                 f"X has {self.n} rows but {name} has {raw.n}. Pass one entry for "

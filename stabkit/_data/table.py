@@ -1,8 +1,9 @@
 """Tables, vectors and matrices as numbers, in their own columns or in a model's."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -156,21 +157,32 @@ def codes(raw: RawTable, j: int, levels: Names) -> Positions:
 def _from_categories(raw: RawTable, like: Columns) -> Table:
     """Expand the categories, to match columns named as in `Columns.labels`."""
     table = as_table(raw)
-    labels, prefixes = table.columns.labels, tuple[str, ...]()
+    labels, absent = table.columns.labels, tuple[Hashable, ...]()
     if labels is not None:
-        prefixes = tuple(f"{name}_" for name in table.columns.named(raw.levels))
-    # A level that these rows happen to lack still needs its column of zeros.
-    absent = tuple(
-        label
-        for label in like.names or ()
-        if str(label).startswith(prefixes) and label not in (labels or ())
-    )
+        # A level that these rows happen to lack still needs its column of zeros.
+        absent = tuple(label for label in like.names or () if label not in labels)
+        _check_declared(raw, absent)
     name = f"{raw.name}, with a 0/1 column for each level of a category,"
     order = like.find_in(
         table.columns.width + len(absent), labels and labels + absent, name
     )
     sources = np.pad(table.sources, (0, len(absent)))
     return table.moved(np.argsort(order), like, sources[order])
+
+
+def _check_declared(raw: RawTable, absent: Names) -> None:
+    """Only a category can say that shop_area is one of its levels, and no quantity."""
+    declared = {
+        f"{name}_{level}"
+        for j, name in enumerate(raw.names or ())
+        for level in raw.declared_levels(j)
+    }
+    if unknown := [label for label in absent if label not in declared]:
+        raise ValueError(
+            f"{raw.name} lacks the columns {unknown}. Add them. If one stands for a "
+            "level that these rows lack, declare that level in its category, as "
+            "cat.add_categories does in pandas and an Enum does in polars."
+        )
 
 
 def one_column(raw: RawTable) -> RawTable:
@@ -188,7 +200,7 @@ def as_vector(raw: RawTable) -> Array:
             f"quantities. Take one level at a time, as in {raw.name} == {levels[0]!r}, "
             "or convert it to numbers if that is what they are."
         )
-    if len(levels) == 2 and np.array(levels).dtype.kind not in "biuf":
+    if len(levels) == 2 and not all(isinstance(x, Number) for x in levels):
         return codes(raw, 0, levels).astype(np.float64)
     vector = raw.numbers(0).astype(np.float64, copy=False).view()
     vector.flags.writeable = False

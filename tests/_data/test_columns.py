@@ -103,7 +103,8 @@ def test_a_fit_keeps_its_levels(kernel):
     )
     for X in reordered, reordered.astype(float), FRAME[rows].to_numpy(), DUMMIES[rows]:
         assert_allclose(fit.predict(X), expected)
-    assert_allclose(on_dummies.predict(reordered), expected)
+    declared = reordered.assign(store=reordered["store"].cat.add_categories(1))
+    assert_allclose(on_dummies.predict(declared), expected)
     with pytest.raises(ValueError, match=r"level 4 in column 'store'.*\[1, 2, 3\]"):
         fit.predict(FRAME.assign(store=4))
 
@@ -181,3 +182,20 @@ def test_rows_with_no_level_in_common_can_be_compared():
     )
     with pytest.raises(ValueError, match="level '1'"):
         RBF(FRAME, LIBRARIES["polars"](FRAME[first]))
+
+
+@pytest.mark.parametrize("hold", LIBRARIES.values(), ids=LIBRARIES)
+@pytest.mark.parametrize("name", ["store_area", "store_2020"])
+def test_a_missing_number_is_not_taken_for_a_level(hold, name):
+    fit = sk.fit_kernel(DUMMIES.assign(**{name: Y**2}), Y, sk.Linear())
+    with pytest.raises(ValueError, match=rf"lacks the columns \['{name}'\].*declare"):
+        fit.predict(hold(FRAME))
+
+
+def test_a_declared_level_that_the_rows_lack_is_a_column_of_zeros():
+    frame, rows = FRAME.assign(store=FRAME["store"].cat.rename_categories(str)), Y > 3
+    assert frame["store"][rows].nunique() < 3
+    fit = sk.fit_kernel(DUMMIES.iloc[:, [2, 0, 3, 1]], Y, sk.Linear())
+    enum = LIBRARIES["polars"](frame).cast({"store": pl.Enum(["1", "2", "3"])})
+    for X in frame[rows], pa.table(frame[rows]), enum.filter(rows):
+        assert_allclose(fit.predict(X), fit.predict(DUMMIES[rows]))

@@ -148,3 +148,70 @@ def test_a_class_shares_no_memory_with_a_polars_frame():
     model_class = sk.KernelClass(sk.RBF(1), pl.DataFrame({"a": column}), 1, 0)
     column *= 3
     assert_allclose(model_class.dictionary["a"], X[:5, 0])
+
+
+@pytest.mark.parametrize("hold", [pa.table, pa.RecordBatch.from_pandas])
+@pytest.mark.parametrize("index", [["id"], ["id", "town"]])
+def test_nor_is_a_named_index(hold, index):
+    held = hold(FRAME.assign(id=Y, town="Ayr").set_index(index)[["b", "a"]])
+    assert read_table(held).columns.names == ("b", "a")
+    assert read_table(held.select(["a"])).columns.names == ("a",)
+    assert read_table(held.select(["a", *index])).columns.names == ("a",)
+    assert_allclose(read_table(held.select(["id"])).values[:, 0], Y)
+
+
+def test_strata_may_be_selected_from_a_named_index():
+    row = np.arange(len(Y))
+    frame = FRAME.assign(town=row % 2, late=row > 5)
+    table, good = pa.table(frame.set_index("town")), good_models(X, Y)
+    found = good.reliance(0, within=table.select(["town", "late"]))
+    assert ends(found) == ends(good.reliance(0, within=frame[["town", "late"]]))
+
+
+def good_models(X, y, **options):
+    return sk.rashomon_set(sk.LinearClass(), X, y, tolerance=0.01, **options)
+
+
+@pytest.mark.parametrize("conditional", [False, True])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "uint8", "bool"])
+def test_a_model_gets_an_array_of_the_callers_dtype(dtype, conditional):
+    held, seen = (np.abs(4 * X).round()).astype(dtype), set()
+
+    def model(rows):
+        seen.add(rows.dtype.name)
+        return rows @ [0.5, 0.25]
+
+    found = sk.model_reliance(model, held, Y, 0, conditional=conditional)
+    own = sk.LinearModel([0.5, 0.25])
+    expected = sk.model_reliance(own, held, Y, 0, conditional=conditional)
+    assert found.ratio == pytest.approx(expected.ratio)
+    fractions = {"float64"} if conditional and dtype != "float32" else set()
+    assert seen == {dtype} | fractions
+
+
+def test_a_list_has_no_dtype_and_reaches_a_model_as_floats():
+    rows = [[1, 2], [2, 1], [4, 4]]
+    found = sk.model_reliance(lambda X: X[:, 0] ** -1, rows, [0, 1, 2], 1)
+    assert found.ratio == 1
+
+
+@each_library
+def test_a_conditional_switch_keeps_a_float32_column(hold):
+    def model(rows):
+        assert np.asarray(rows["a"]).dtype == np.float32
+        return rows["a"]
+
+    found = sk.model_reliance(model, hold(FRAME.astype("f4")), Y, "a", conditional=True)
+    expected = sk.model_reliance(sk.LinearModel([1, 0]), X, Y, 0, conditional=True)
+    assert found.ratio == pytest.approx(expected.ratio)
+
+
+def test_labels_in_float32_are_still_noticed_in_a_conditional_switch():
+    held = np.float32(np.column_stack([np.arange(len(Y)) % 3 + 7, X[:, 0]]))
+    with pytest.warns(sk.NumericalWarning, match="read them as labels"):
+        sk.model_reliance(lambda X: 3.0 * (X[:, 0] == 8), held, Y, 0, conditional=True)
+
+
+def test_a_formula_is_not_a_table():
+    with pytest.raises(ValueError, match="X is the text 'y ~ a'.*patsy.dmatrices"):
+        good_models("y ~ a", FRAME)

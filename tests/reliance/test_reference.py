@@ -114,7 +114,7 @@ def test_a_shift_of_one_deviation_is_noticed():
 def test_our_reference_copies_nothing_and_another_gets_one_copy(hold):
     X, y = sample(n=50_000, d=100)
     held, w = hold(X), np.linalg.lstsq(X[:500], y[:500], rcond=None)[0]
-    for reference, copies in (sk.LinearModel(w), 0), (lambda X: X @ w, 1):
+    for reference, copies in (sk.LinearModel(w), 0), (lambda X: X @ np.float32(w), 1):
         tracemalloc.start()
         model_class_reliance(
             LinearClass(), held, y, 0, epsilon=0.1, reference=reference
