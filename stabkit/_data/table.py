@@ -46,6 +46,13 @@ class Table:
     sources: Positions
     index: Any = None
 
+    def __post_init__(self) -> None:
+        if sum(part.shape[1] for part in self.parts) == self.columns.width:
+            # The parts are the whole matrix, with any categories already expanded.
+            vars(self).update(
+                places=np.arange(self.columns.width), ones=self.ones[:, :0]
+            )
+
     def __len__(self) -> int:
         return len(self.ones)
 

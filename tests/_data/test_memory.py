@@ -1,6 +1,7 @@
 """A category is held as one number a row, however many levels it has."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,7 @@ def test_every_way_to_read_rows_gives_the_0_1_columns():
     for rows in slice(3, 9), np.array([8, 2, 8]):
         assert_array_equal(table.take(rows), expected[rows])
         assert_array_equal(table.subset(rows).values, expected[rows])
+    assert_array_equal(replace(table, parts=[2 * expected]).values, 2 * expected)
 
 
 def test_too_many_levels_in_all_are_refused_before_any_are_expanded():
