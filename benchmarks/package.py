@@ -58,7 +58,5 @@ def report() -> None:
     solves = reliance.solves_per_end()
     print(
         f"\nQP1QC solves an end, over {len(solves)} ends: median "
-        f"{statistics.median(solves):g} (target 15), most {max(solves)}."
+        f"{statistics.median(solves):g} (target 15), most {max(solves)}.\n"
     )
-    plain, resampled = reliance.whole_analysis_seconds()
-    print(f"A whole analysis: {plain:.1f} s, or {resampled:.0f} s with resamples.\n")

@@ -1,7 +1,6 @@
 """The speed targets for model class reliance, each beside its baseline."""
 
 import json
-import time
 from functools import partial
 from pathlib import Path
 
@@ -38,6 +37,7 @@ def jobs(scale: float):
         _kernel_job(n, bandwidth=10, r=5_000, target=10),
         _kernel_job(n, bandwidth=30, r=5_000, target=10),
         _resampled_kernel_job(round(3_000 * scale)),
+        *_whole_analysis_jobs(round(1_000 * scale)),
     ]
 
 
@@ -133,21 +133,26 @@ def _resampled_kernel_job(n, resamples=10):
     )
 
 
-def whole_analysis_seconds() -> list[float]:
-    """From 1,000 training rows and 1,000 others to a table, then to its intervals."""
-    numbers, y = _curved(2_000, 6)
+def _whole_analysis_jobs(n):
+    """From n training rows and n others to a table, beside the source's own recipe."""
+    numbers, y = _curved(2 * n, 6)
     X = pd.DataFrame(numbers, columns=list("abcdef"))
     X["e"], X["f"] = pd.qcut(X.e, 3, ["x", "y", "z"]), pd.qcut(X.f, 5, list("pqrst"))
-    y, times = y + (X.e == "x"), []
-    for resamples in (0, 200):
-        start = time.perf_counter()
-        tuned = tune(X[:1000], y[:1000], [RBF(b) for b in (1, 2, 4, 8)])
-        good = rashomon_set(
-            tuned.model_class(), X[1000:], y[1000:], tolerance=0.05, reference=tuned.fit
-        )
-        good.table(resamples=resamples, rng=0).to_frame()
-        times.append(time.perf_counter() - start)
-    return times
+    y = y + (X.e == "x")
+
+    def ours(resamples):
+        good = tune(X[:n], y[:n]).good_models(X[n:], y[n:])
+        return good.table(resamples=resamples, rng=0).to_frame()
+
+    def source(resamples):
+        tuned = tune(X[:n], y[:n], [RBF(b) for b in (1, 2, 4, 8)])
+        good = rashomon_set(tuned.model_class(), X[n:], y[n:], tolerance=0.05)
+        return good.table(resamples=resamples, rng=0).to_frame()
+
+    return [
+        (name, partial(ours, count), "`model_class`", partial(source, count), 1.0)
+        for name, count in (("whole analysis", 0), ("the same, 200 resamples", 200))
+    ]
 
 
 def solves_per_end() -> list[int]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -217,6 +218,11 @@ class Fitted(Summary):
     def predict(self, X: Data) -> Labelled:
         """The function at each row of X. A DataFrame's columns are matched by name."""
         return self._model.predict(X)
+
+    @cached_property
+    def coef(self) -> Labelled:
+        """As for a model: a number for each column if linear, or else for each centre."""
+        return self._model.coef.copy()
 
     @property
     def weights(self) -> Labelled:

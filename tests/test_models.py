@@ -62,3 +62,12 @@ def test_a_subclass_may_have_fields_and_set_up_of_its_own():
             pass
 
     assert Described(np.array([1.0, 2.0])).predict([[1, 1]]) == [3]
+
+
+def test_fits_have_coef_as_models_do():
+    X, y = [[1.0, 1.0]], [2.0]
+    assert sk.gradient_descent(X, y, steps=50).coef == pytest.approx([1, 1])
+    other = sk.other_interpolant(X, y, sk.Linear(), [[1, -1]], [1])
+    assert other.coef == pytest.approx([2, 0])
+    bumps = sk.other_interpolant(X, y, sk.RBF(1.0), [[0, 0]], [3])
+    assert bumps.coef == pytest.approx([2 - 3 / np.e, 3])

@@ -138,8 +138,7 @@ def reliance_table(
     good = RashomonSet(model_class, X, y, limit, reference, max_pairs, copy=False)
     groups = read_groups(groups, good._sample.columns)
     switches = good._switches(groups.values())
-    good._checked()._warn_if_uninformative()
-    return good._table(groups, switches, close_gaps=False)
+    return good._checked()._table(groups, switches, close_gaps=False)
 
 
 @each_warning_once()

@@ -171,12 +171,10 @@ class RashomonSet:
             least, cure = self.least_loss, f"Pass max_loss={1.01 * self.least_loss:.4g}"
             if self._reference:
                 extra = (least - self._reference.loss) / self._reference.units
-                cure = (
-                    f"The reference beats them all, so pass epsilon={1.1 * extra:.3g}"
-                )
+                cure = f"The reference beats that, so pass epsilon={1.1 * extra:.3g}"
             raise ValueError(
                 f"The Rashomon set is empty: the loss limit is {self.max_loss:.10g}, "
-                f"but the models of model_class have losses from {least:.10g} up. "
+                f"but the least loss possible in model_class is {least:.10g}. "
                 f"{cure} or more. Or widen the class: with a larger norm limit, more "
                 "centres, or a kernel."
             )

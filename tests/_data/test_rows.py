@@ -18,7 +18,7 @@ def good(**options):
 WEIGHTED = {
     "fit_kernel": lambda w: sk.fit_kernel(FRAME, Y, sk.Linear(), sample_weight=w).norm,
     "leave_one_out": lambda w: (
-        sk.leave_one_out(FRAME, Y, sk.Linear(), sample_weight=w).mse
+        sk.leave_one_out(FRAME, Y, sk.Linear(), intercept=True, sample_weight=w).mse
     ),
     "tune": lambda w: sk.tune(FRAME, Y, sk.Linear(), [1], sample_weight=w).fit.norm,
     "model_reliance": lambda w: (

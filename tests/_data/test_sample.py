@@ -35,7 +35,7 @@ def test_indexes_agree_whatever_their_type_and_are_not_shared():
 
 
 TAKE_Y = [
-    lambda X, y: sk.leave_one_out(X, y, Linear()).mse,
+    lambda X, y: sk.leave_one_out(X, y, Linear(), intercept=True).mse,
     lambda X, y: sk.model_reliance(sk.LinearModel([1]), X, y, 0).ratio,
     lambda X, y: span(sk.LinearClass(), X, y),
 ]

@@ -1,5 +1,6 @@
 """Brute force in high precision: solve each fit afresh, with nothing shared."""
 
+from functools import cache
 from types import SimpleNamespace
 
 import mpmath as mp
@@ -51,17 +52,19 @@ def refit(X, y, kernel, ridge=0.0):
         )
 
 
-def weighted_refits(X, y, kernel, ridge, intercept, sample_weight):
+def weighted_refits(X, y, kernel, ridge, intercept, sample_weight, clusters=None):
     """The same with weights and an intercept, from each fit's normal equations."""
+    clusters = np.arange(len(y)) if clusters is None else np.asarray(clusters)
     with mp.workdps(DIGITS):
         rows = [[mp.mpf(float(value)) for value in row] for row in X]
         n, shift = len(rows), mp.mpf(ridge or VANISHING_RIDGE)
         K = mp.matrix([[entry(kernel, a, b) for b in rows] for a in rows])
 
+        @cache
         def solve(without=None):
             # w_i (y_i - b - (K c)_i) = ridge c_i, and either sum(c) or b is 0.
             A, targets = shift * mp.eye(n + 1), mp.zeros(n + 1, 1)
-            for i in set(range(n)) - {without}:
+            for i in np.flatnonzero(clusters != without).tolist():
                 w = mp.mpf(float(sample_weight[i]))
                 A[i, :n] += w * K[i, :]
                 A[i, n], targets[i] = w, w * mp.mpf(float(y[i]))
@@ -73,7 +76,7 @@ def weighted_refits(X, y, kernel, ridge, intercept, sample_weight):
         def length(c):
             return float(mp.sqrt(abs((c.T * K * c)[0])))
 
-        (c, b), others = solve(), [solve(i) for i in range(n)]
+        (c, b), others = solve(), [solve(label) for label in clusters]
         left_out = [b_i + (K * c_i)[i] for i, (c_i, b_i) in enumerate(others)]
         return SimpleNamespace(
             intercept=float(b),

@@ -72,17 +72,20 @@ def instances():
     return {type(instance).__name__: instance for instance in made}
 
 
-def written(parameter):
-    default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
-    return f"{parameter.kind.name.lower()} {parameter.name}{default}"
+def written(parameter, released):
+    """The parameter as a release lists it. One that was required may gain a default."""
+    bare = f"{parameter.kind.name.lower()} {parameter.name}"
+    if bare in released or parameter.default is parameter.empty:
+        return bare
+    return f"{bare}={parameter.default!r}"
 
 
 def check_parameters(function, released):
     """Any parameter that is new must be private, or an optional keyword."""
     needed_or_old = [
-        written(p)
+        written(p, released)
         for p in inspect.signature(function).parameters.values()
-        if written(p) in released
+        if written(p, released) in released
         or (p.kind != p.KEYWORD_ONLY or p.default is p.empty)
         and not p.name.startswith("_")
     ]

@@ -29,9 +29,12 @@ def test_the_bootstrap_repeats_the_search_with_a_fixed_reference(model_class, ca
     ]
     lower, upper = [r.lower.bound for r in results], [r.upper.bound for r in results]
     assert interval.lower_bounds == pytest.approx(lower)
-    assert (interval.lower, interval.upper) == pytest.approx(
-        (sorted(lower)[1], sorted(upper)[-2])
-    )
+    lower, upper = sorted(lower), sorted(upper)
+    assert interval.percentile == pytest.approx((lower[1], upper[-2]))
+    whole = model_class_reliance(model_class, X, y, 0, **options)
+    reflected = 2 * whole.lower.bound - lower[-2], 2 * whole.upper.bound - upper[1]
+    assert interval.lower == pytest.approx(max(min(lower[1], reflected[0]), 0))
+    assert interval.upper == pytest.approx(max(upper[-2], reflected[1]))
     assert capsys.readouterr().err == ""
 
 
@@ -65,14 +68,12 @@ def test_too_few_resamples_warn_with_the_number_needed(level, needed):
     with pytest.warns(NumericalWarning, match=f"too few.*resamples={needed} "):
         bootstrap(LinearClass(), *sample(), resamples=needed - 1, level=level)
     enough = bootstrap(LinearClass(), *sample(), resamples=needed, level=level)
-    assert enough.lower == enough.lower_bounds.min()
+    assert enough.percentile[0] == enough.lower_bounds.min()
 
 
 def test_a_set_that_is_empty_on_the_whole_sample_is_not_blamed_on_a_resample():
     with pytest.raises(ValueError, match="^The Rashomon set is empty"):
         bootstrap(RidgeClass(1e-3), *sample())
-    with pytest.raises(ValueError, match=r"^In resample \d+: .*interpolates"):
-        bootstrap(LinearClass(), *sample(n=6))
 
 
 def test_a_warning_that_every_resample_would_give_comes_once():

@@ -92,11 +92,11 @@ def test_the_reference_s_reliance_below_0_is_refused():
         reference.reliances([switch])
 
 
-def test_unequal_weights_can_give_a_reliance_below_0():
+def test_a_range_that_reaches_below_0_is_refused():
     x, y = [[0.0], [1.0], [0.5]], [0.5, 0.0, 0.5]
     good = rashomon_set(LinearClass(), x, y, epsilon=0.01, sample_weight=[100, 1, 1])
-    lower = good.reliance(0).lower
-    assert lower.bound == pytest.approx(lower.value) and lower.value < 0
+    with pytest.raises(ValueError, match="cannot be below 0"):
+        good.reliance(0)
 
 
 def test_permutations_are_unbiased_with_weights_and_strata():

@@ -28,9 +28,16 @@ def draws(clusters):
         yield np.concatenate([np.flatnonzero(clusters == k) for k in drawn])
 
 
-def widest(tables):
-    frames = np.array([table.to_frame()[["lower", "upper"]] for table in tables])
-    return np.column_stack([frames[..., 0].min(axis=0), frames[..., 1].max(axis=0)])
+def widest(whole, resampled):
+    """The resamples' ends, and their reflections about those of the whole sample."""
+    centre = whole.to_frame()[["lower", "upper"]].to_numpy()
+    ends = np.array([table.to_frame()[["lower", "upper"]] for table in resampled])
+    return with_reflections(centre, ends)
+
+
+def with_reflections(centre, ends):
+    both = np.concatenate([ends, 2 * centre - ends])
+    return np.stack([both[..., 0].min(axis=0).clip(0), both[..., 1].max(axis=0)], -1)
 
 
 @CLASSES
@@ -48,10 +55,9 @@ def test_a_resample_is_its_rows_written_out(model_class, name, clusters):
         )
         return good.table({"a": 0, "b": [1, 2]}, **options, **more)
 
-    expected = widest(
-        map(table, draws(np.arange(60) if clusters is None else clusters))
-    )
+    resampled = map(table, draws(np.arange(60) if clusters is None else clusters))
     found = table(slice(None), clusters=clusters, **TWO)
+    expected = widest(found, resampled)
     assert_allclose(interval(found), expected, rtol=1e-6)
 
 
@@ -68,12 +74,13 @@ def test_within_strata_no_row_borrows_from_its_copy_and_lone_rows_are_left_out(
         arguments = model_class, X[rows], Y[rows]
         limit = rashomon_set(*arguments, epsilon=0.02, sample_weight=counts).max_loss
         searches = Searches(*arguments, limit, counts)
-        expected += [
-            *searches.ends(searches.cost_over_loss([0], within=strata[rows]), 2)
-        ]
+        ratio = searches.cost_over_loss([0], within=strata[rows])
+        expected.append(1 + searches.ends(ratio, 2))
     good = rashomon_set(model_class, X, Y, epsilon=0.02)
-    found = interval(good.table({"a": 0}, within=strata, **TWO))
-    assert_allclose(found, [[1 + min(expected), 1 + max(expected)]], rtol=1e-6)
+    table = good.table({"a": 0}, within=strata, **TWO)
+    centre = np.array([table["a"].lower.bound, table["a"].upper.bound])
+    expected = with_reflections(centre, np.array(expected))
+    assert_allclose(interval(table), [expected], rtol=1e-6)
 
 
 @CLASSES
@@ -96,22 +103,22 @@ def test_max_loss_keeps_its_distance_from_the_least_loss():
 def test_linear_resamples_at_any_epsilon(epsilon):
     rows = np.column_stack([X, X[:, 0] + 0.02 * sample(1, 60)[1]]) * [1e-6, 1, 1e6, 1]
     groups = {"one": 0, "other": 3, "two": [1, 2], "all": range(4)}
-    expected = widest(
+    resampled = (
         sk.reliance_table(LinearClass(), rows[i], Y[i], groups, epsilon=epsilon)
         for i in draws(np.arange(60))
     )
     table = rashomon_set(LinearClass(), rows, Y, epsilon=epsilon).table(groups, **TWO)
-    assert_allclose(interval(table), expected, rtol=1e-7)
+    assert_allclose(interval(table), widest(table, resampled), rtol=1e-7)
 
 
 @pytest.mark.parametrize("r", [0.5, 20.0, 2000.0])
 def test_a_large_class_starts_from_the_table_s_answer(r, monkeypatch):
     X, y = wavy(300)
     model_class = sk.KernelClass(sk.RBF(0.35), X[:70], r, 0.0)
-    expected = widest(
+    resampled = [
         sk.reliance_table(model_class, X[i], y[i], epsilon=0.02)
         for i in draws(np.arange(300))
-    )
+    ]
     sizes, search = [], warm.search
 
     def watched(good, **options):
@@ -120,7 +127,7 @@ def test_a_large_class_starts_from_the_table_s_answer(r, monkeypatch):
 
     monkeypatch.setattr(warm, "search", watched)
     table = rashomon_set(model_class, X, y, epsilon=0.02).table(**TWO)
-    assert_allclose(interval(table), expected, rtol=1e-6)
+    assert_allclose(interval(table), widest(table, resampled), rtol=1e-6)
     assert sizes.count(70) <= 4  # Of eight ends, at least half need no full search.
 
 
@@ -129,8 +136,8 @@ def test_clusters_of_copies_say_no_more_than_one_row_each():
     once = rashomon_set(LinearClass(), X, Y, tolerance=0.1)
     copied = rashomon_set(LinearClass(), X[rows], Y[rows], tolerance=0.1)
     # Only the covariance's denominator, n - 1, differs.
-    expected = (interval(once.table(**options)) - 1) * 59 / 60
-    found = (interval(copied.table(clusters=rows, **options)) - 1) * 479 / 480
+    expected = (interval(once.table(**options))[:, 1] - 1) * 59 / 60
+    found = (interval(copied.table(clusters=rows, **options))[:, 1] - 1) * 479 / 480
     assert_allclose(found, expected)
 
 
@@ -146,8 +153,12 @@ def test_a_resample_with_no_good_model_uses_its_best_one():
     }
     with pytest.warns(NumericalWarning, match=r"In \d+ of 40 resamples no model met"):
         found = rashomon_set(LinearClass(), X, y, **limit).table(resamples=40, rng=0)
-    narrowest = rashomon_set(LinearClass(), X, y, epsilon=0).table(resamples=40, rng=0)
-    assert ((interval(found) - interval(narrowest)) * [-1, 1] >= -1e-9).all()
+    best = [
+        rashomon_set(LinearClass(), X[i], y[i], epsilon=0).table().to_frame().reference
+        for i in np.random.default_rng(0).integers(60, size=(40, 60))
+    ]
+    assert (interval(found)[:, 0] <= np.min(best, axis=0) + 1e-9).all()
+    assert (interval(found)[:, 1] >= np.max(best, axis=0) - 1e-9).all()
 
 
 def test_too_few_clusters():
@@ -173,3 +184,20 @@ def test_collinear_columns_give_an_infinite_interval():
     with pytest.warns(NumericalWarning, match=r"\[0, 1\] are collinear"):
         found = interval(good.table(**TWO))
     assert list(np.isinf(found).ravel()) == [False, True, False, True, False, False]
+
+
+def test_an_interpolated_resample_widens_the_interval_and_stops_nothing():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 60))
+    good = rashomon_set(
+        LinearClass(), X, X[:, 0] + rng.normal(size=100), tolerance=0.05
+    )
+    with pytest.warns(NumericalWarning) as caught:
+        found = interval(good.table({"a": 0}, resamples=40, rng=0))
+    assert any("interpolates" in str(warning.message) for warning in caught)
+    assert found.tolist() == [[0, np.inf]]
+
+
+def test_too_many_resamples_are_refused():
+    with pytest.raises(ValueError, match="limit is 100,000"):
+        rashomon_set(LinearClass(), X, Y, tolerance=0.1).table(resamples=10**9)

@@ -67,7 +67,7 @@ def test_the_default_ridges_follow_the_data_s_units(kernel):
 
 def test_a_faint_column_is_not_shrunk_away_by_the_default_ridges():
     X, y = sample()
-    best = tune(X * [1e7, 1, 1e-4], y, Linear()).errors.min()
+    best = tune(X * [1e7, 1, 1e-4], y, Linear(), standardise=False).errors.min()
     assert best <= sk.leave_one_out(X, y, Linear(), intercept=True).mse * 1.001
 
 
