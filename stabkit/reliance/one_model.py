@@ -1,5 +1,6 @@
 """Model reliance: how much a switch adds to one model's loss (chapter 9)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
@@ -10,13 +11,13 @@ from stabkit._data.arguments import as_count, as_generator
 from stabkit._data.columns import Columns, read_group
 from stabkit._data.labels import Summary
 from stabkit._data.raw import MissingValueError, RawTable, read_raw
-from stabkit._data.sample import read_rows, read_target
+from stabkit._data.sample import Rows, read_rows, read_target
 from stabkit._data.table import Table, as_table
 from stabkit._numerics.diagnostics import each_warning_once, warn
 from stabkit._numerics.linalg import BLOCK_ENTRIES, BLOCK_ROWS
-from stabkit._types import Array, Data, Group, Mask, Names, Predictor, Seed
+from stabkit._types import Array, Data, Group, Mask, Names, Positions, Predictor, Seed
 from stabkit.kernels import as_kernel
-from stabkit.models import KernelModel, LinearModel
+from stabkit.models import KernelModel, LinearModel, Model
 from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairs, read_pairing
 from stabkit.reliance._engine.rbf import cost_without_pairs
 from stabkit.reliance._engine.scoring import Loss, Scorer
@@ -25,6 +26,11 @@ from stabkit.reliance.switching import Switch, cost_by_pairs, linear_cost
 # Errors in the tenth digit of y's spread, or in the last of its size, count as zero.
 ZERO_BESIDE_VARIANCE, ZERO_BESIDE_SQUARE = 1e-20, 1e-30
 ESTIMATE = "Pass permutations=20 for an estimate"
+# A reliance is large from the first number up. A handful of rows produce it if, without
+# them, less than the second is left of its excess over 1.
+LARGE, LEFT = 5.0, 0.1
+# Enough permutations to meet each row several times, as borrower and as lender.
+PERMUTATIONS = 4
 
 # A number of random permutations, and their source; or None for all pairs.
 Estimate: TypeAlias = tuple[int, np.random.Generator] | None
@@ -123,6 +129,13 @@ def model_reliance(
         row of probabilities. "log" also takes any model that predicts probabilities
         for a y of 0s and 1s. With any loss but "squared", every model visits the pairs.
 
+    Warns
+    -----
+    NumericalWarning
+        If a handful of rows produce a large reliance, or if the model is clearly worse
+        than the mean of y. A `LinearModel`, whose weights you choose, may be as poor
+        as you like.
+
     Examples
     --------
     >>> from stabkit import LinearModel
@@ -156,6 +169,10 @@ def model_reliance(
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = float(np.divide(e_orig + cost, e_orig))
     switch.check_reliance(ratio)
+    # Trying poor weights on purpose is what a LinearModel is for (chapter 9).
+    if not isinstance(model, LinearModel):
+        scorer.warn_if_poor(target, scorer.predict_rows(X), rows.shares)
+    warn_if_few_rows(scorer, X, target, rows, [switch], [ratio])
     return ModelReliance(switch.names, e_orig, e_orig + cost, ratio)
 
 
@@ -182,10 +199,8 @@ def loss_and_cost(
     e_orig = float(np.average(L_ii, weights=pairing.weights))
 
     def by_pairs(among: Mask | None = None) -> float:
-        blocks, rows = pairs(f.block_rows, among), switch.rows(table)
-        return cost_by_pairs(
-            lambda i, j: scorer.loss(y[i], f.predict_array(rows(i, j))), L_ii, blocks
-        )
+        blocks = pairs(f.block_rows, among)
+        return cost_by_pairs(_own_losses(scorer, f, table, y, switch), L_ii, blocks)
 
     if estimate or not scorer.squared:
         return e_orig, by_pairs()
@@ -199,6 +214,14 @@ def loss_and_cost(
             shortcut = partial(cost_without_pairs, f, table, y, L_ii, switch.group)
             return e_orig, float(pairing.cost_by_strata(shortcut, by_pairs))
     return e_orig, by_pairs()
+
+
+def _own_losses(
+    scorer: Scorer, f: Model, X: Table, y: Array, switch: Switch
+) -> Callable[[Positions, Positions], Array]:
+    """L(i, j), for one of our own models."""
+    rows = switch.rows(X)
+    return lambda i, j: scorer.loss(y[i], f.predict_array(rows(i, j)))
 
 
 def _linear(w: Array, X: Table, residuals: Array, switch: Switch) -> float:
@@ -227,3 +250,64 @@ def _check_divisor(e_orig: float, y: Array, squared: bool) -> None:
             f"model interpolates these rows (e_orig is {e_orig:.3g}), so the ratio "
             "means nothing. Measure reliance on rows that it was not fitted to."
         )
+
+
+def warn_if_few_rows(
+    scorer: Scorer,
+    X: RawTable,
+    y: Array,
+    rows: Rows,
+    switches: list[Switch],
+    reliances: list[float],
+) -> None:
+    """Name any handful of rows that produce one of the model's large `reliances`.
+
+    X and y are as for `loss_and_cost`, and hold the kept ones of the caller's `rows`.
+    """
+    said = []
+    for switch, reliance in zip(switches, reliances, strict=True):
+        few, rest = _few_rows(scorer, X, y, switch, reliance)
+        if few:
+            places = rows.kept[sorted(few)]
+            labels = places if rows.index is None else rows.index[places]
+            said.append(
+                f"The reliance on {list(switch.names)} is {reliance:.3g}, but without "
+                f"the rows {labels.tolist()} it is about {rest:.3g}."
+            )
+    if said:
+        warn(
+            f"{' '.join(said)} So it says little about the other rows. Check those "
+            "rows for wrong values or weights, and consider a log scale for a column "
+            "with extreme values."
+        )
+
+
+def _few_rows(
+    scorer: Scorer, X: RawTable, y: Array, switch: Switch, reliance: float
+) -> tuple[list[int], float]:
+    """The handful, which may be empty, and the reliance that is left without it."""
+    # Five rows of 100, and ten of 1,000. Skewed data often owe as much to a few more.
+    handful = min(X.n // 20, 5 + X.n // 200, 10)
+    if not (handful and LARGE <= reliance < np.inf):
+        return [], reliance
+    size = max(BLOCK_ROWS, BLOCK_ENTRIES // X.d)
+    if f := scorer.own:
+        L = _own_losses(scorer, f, as_table(X, f._columns), y, switch)
+        L_ii, size = scorer.loss(y, scorer.predict_rows(X)), f.block_rows
+    else:
+        L, L_ii = scorer.pair_losses(X, y, switch)
+    pairs = switch.pairing.random_pairs(size, PERMUTATIONS, np.random.default_rng(0))
+    blocks = [(i, j, weight, L(i, j) - L_ii[i]) for i, j, weight in pairs]
+    i, j, weight, rise = map(np.concatenate, zip(*blocks, strict=True))
+    w, few = switch.pairing.w.copy(), []
+    # These pairs may miss what made the reliance large, and must then blame no row.
+    excess = min(reliance - 1, (weight @ rise) / (w @ L_ii))
+    for _ in range(handful):
+        cost = weight * rise
+        row = int((np.bincount(i, cost) + np.bincount(j, cost)).argmax())
+        few.append(row)
+        w[row], weight[(i == row) | (j == row)] = 0, 0
+        e_orig, cost = np.average(L_ii, weights=w), np.average(rise, weights=weight)
+        if excess > 1 and cost < LEFT * excess * e_orig:
+            return few, 1 + cost / e_orig
+    return [], reliance

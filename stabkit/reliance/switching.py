@@ -58,13 +58,13 @@ class Switch:
 
     def rows(self, table: Table) -> Callable[[Positions, Positions], Array]:
         """A function that gives rows i, with what they borrow from rows j."""
-        X, inside = table.values, table.inside(self.group)
+        inside = table.inside(self.group)
         U = self.residuals(table) if self.conditional else None
 
         def switched(i: Positions, j: Positions) -> Array:
-            rows = X[i]
+            rows = table.take(i)
             if U is None:
-                return np.where(inside, X[j], rows)
+                return np.where(inside, table.take(j), rows)
             rows[:, inside] += U[j] - U[i]
             return rows
 

@@ -71,6 +71,7 @@ CALLS = {
 
 @pytest.mark.parametrize("hold", LIBRARIES.values(), ids=LIBRARIES)
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_a_category_is_its_0_1_columns(call, hold):
     expected = call(DUMMIES, DUMMIES[:5], [1, 2, 3])
     found = call(hold(FRAME), hold(FRAME[:5]), "store")

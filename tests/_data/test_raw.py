@@ -22,6 +22,7 @@ each_library = pytest.mark.parametrize("hold", LIBRARIES.values(), ids=LIBRARIES
 
 @pytest.mark.parametrize("permutations", [None, 50])
 @each_library
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_named_coefficients_find_their_columns(hold, permutations):
     options = {"permutations": permutations, "rng": 0}
     found = sk.model_reliance(
@@ -196,6 +197,7 @@ def test_a_list_has_no_dtype_and_reaches_a_model_as_floats():
 
 
 @each_library
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_a_conditional_switch_keeps_a_float32_column(hold):
     def model(rows):
         assert np.asarray(rows["a"]).dtype == np.float32
@@ -206,6 +208,7 @@ def test_a_conditional_switch_keeps_a_float32_column(hold):
     assert found.ratio == pytest.approx(expected.ratio)
 
 
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_labels_in_float32_are_still_noticed_in_a_conditional_switch():
     held = np.float32(np.column_stack([np.arange(len(Y)) % 3 + 7, X[:, 0]]))
     with pytest.warns(sk.NumericalWarning, match="read them as labels"):

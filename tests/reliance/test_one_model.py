@@ -21,6 +21,7 @@ def pair(result):
 
 @pytest.mark.parametrize("group", [[0], [2, 0], [0, 1, 2]])
 @pytest.mark.parametrize("n", [2, 30, 700])
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_matches_every_pair_written_out(group, n):
     X, y = sample(n=n)
     linear = LinearModel([1, -2, 0.5], 3)
@@ -104,6 +105,7 @@ def test_a_perfect_fit_warns():
         assert model_reliance(curved, X, curved(X), 0).ratio == np.inf
 
 
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_a_model_that_needs_more_than_a_row_s_columns_is_noticed(labelled_sample):
     frame, y = labelled_sample
     for model in (

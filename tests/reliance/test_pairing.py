@@ -36,6 +36,8 @@ def test_one_model_against_every_pair(model, name, group):
 
 @pytest.mark.parametrize("strata", [None, UNEVEN], ids=["plain", "within"])
 @pytest.mark.parametrize("heaviest", [1, 1e3, 1e15])
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
+@pytest.mark.filterwarnings("ignore:The reliance on .* but without the rows")
 def test_uneven_strata_and_lopsided_weights(strata, heaviest):
     w = way("weights", len(Y))[0]
     w[np.flatnonzero(UNEVEN == 2)[0]] *= heaviest
@@ -55,6 +57,7 @@ def test_uneven_strata_and_lopsided_weights(strata, heaviest):
 
 
 @pytest.mark.parametrize("name", WAYS)
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_a_model_that_ignores_the_group_has_reliance_exactly_1(name):
     w, options = way(name, len(Y))
     for model in (lambda X: np.exp(X[:, 1])), sk.LinearModel([0, 1, 2]):
@@ -69,6 +72,7 @@ def test_a_linear_model_s_cost_is_twice_numpy_s_weighted_covariance():
 
 
 @pytest.mark.parametrize("model", [sk.LinearModel([1, 1]), lambda X: X.sum(axis=1)])
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_one_model_s_reliance_below_0_is_refused(model):
     x, y = [[0, 0], [1, 1]], [0, 0]
     with pytest.raises(ValueError, match="-249.*Cap the largest weights.$"):

@@ -78,11 +78,12 @@ def test_log_loss_and_certainty():
     y = np.median(Y) < Y
     with pytest.raises(ValueError, match="no probabilities for a log loss"):
         model_reliance(LinearSVC(dual=False).fit(X, y), X, y, 0, loss="log")
-    with pytest.warns(NumericalWarning, match="probability of 0") as caught:
+    with pytest.warns(NumericalWarning, match="probability of 0|far worse") as caught:
         model_reliance(lambda X: X[:, 0] > 0, X, y, 0, loss="log")
-    assert len(caught) == 1
+    assert ["probability of 0" in str(each.message) for each in caught] == [True, False]
 
 
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_log_loss_keeps_a_probability_too_small_to_subtract_from_1():
     scores = np.array([-80.0, -50.0, 1.0, 50.0, 80.0])
     y = np.array([0, 1, 1, 0, 1])

@@ -166,6 +166,7 @@ def test_probabilities_with_no_classes_warn():
         model_reliance(wrapped(abs), *classified(2), 0)
 
 
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_predictions_of_category_type_are_numbers():
     X, y = classified(3)
     frame, means = pd.DataFrame({"s": pd.Categorical(y)}), {0: 0.0, 1: 4.0, 2: 0.5}

@@ -57,6 +57,7 @@ def test_conditional_reliance_of_least_squares_is_the_rise_from_refitting():
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
 def test_a_conditional_switch_hands_a_model_its_own_kind_of_frame(library):
     frame, dummies, y = stores()
     counts = np.arange(36) % 5 + 2 * frame.store.cat.codes

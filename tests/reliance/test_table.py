@@ -97,12 +97,15 @@ def test_the_source_s_table_measures_its_reference_only_when_asked():
     assert table.to_frame().reference[1] == 1
 
 
+@pytest.mark.filterwarnings("ignore:.* worse than the mean of y")
+@pytest.mark.filterwarnings("ignore:A constant model")
 def test_a_reference_with_too_many_pairs_is_estimated():
     X, y = sample(n=200)
     options = {"epsilon": 1, "reference": curved}
     exact = rashomon_set(LinearClass(), X, y, **options).table().to_frame()
-    with pytest.warns(NumericalWarning, match="estimate from 20 permutations"):
-        table = rashomon_set(LinearClass(), X, y, max_pairs=99, **options).table()
+    good = rashomon_set(LinearClass(), X, y, max_pairs=99, **options)
+    table = good.table()
+    assert good._reference.estimated
     assert list(table.to_frame().reference) == pytest.approx(exact.reference, abs=0.01)
 
 

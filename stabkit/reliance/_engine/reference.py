@@ -8,18 +8,23 @@ import numpy as np
 
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.sample import read_sample
-from stabkit._data.table import as_table, as_vector
+from stabkit._data.table import as_vector
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._types import Array, Data, Predictor
 from stabkit.reliance._engine.pairs import TooManyPairs
-from stabkit.reliance._engine.scoring import REORDERED_LOSS, FractionsError, Scorer
-from stabkit.reliance.one_model import loss_and_cost
+from stabkit.reliance._engine.scoring import (
+    FAR_WORSE,
+    REORDERED_LOSS,
+    WORSE,
+    FractionsError,
+    Scorer,
+)
+from stabkit.reliance.one_model import loss_and_cost, warn_if_few_rows
 from stabkit.reliance.switching import Switch
 
-# An honest model may lose a little to the mean on new rows, but not by this factor.
-FAR_WORSE = 2.0
-# Past 5,000 rows, so many permutations give a reliance to about three digits.
-PERMUTATIONS = 20
+# For each group, another library's model predicts this many rows: all the pairs of 500
+# rows, or else random pairs, which give a reliance to about 0.2%.
+PREDICTIONS = 250_000
 
 
 class Reference:
@@ -28,6 +33,9 @@ class Reference:
     A classifier's loss, and so epsilon, is a Brier score. If y's two labels are numbers
     a and b, then `units` = (b - a)² turns that into a squared error in y.
     """
+
+    # Whether the latest `reliances` came from random pairs, and so are not exact.
+    estimated = False
 
     def __init__(
         self, model: Predictor, X: Data, y: Data, sample_weight: Data, copy: bool
@@ -53,55 +61,46 @@ class Reference:
         self.sample = given.kept(copy=copy)
 
     @cached_property
+    def _predictions(self) -> Array:
+        return self.scorer.predict_rows(self.sample.raw)
+
+    @cached_property
     def errors(self) -> Array:
         """The reference's error on each row, in the units of y."""
-        X, f = self.sample.raw, self.scorer.own
-        if f:
-            predictions = f.predict_table(as_table(X, f._columns))
-        else:
-            rows = X.for_model(allow_missing=True).copy()
-            predictions = self.scorer.predictions(rows, X.n)
-        return np.asarray((self.target - predictions) * self.units**0.5)
+        return np.asarray((self.target - self._predictions) * self.units**0.5)
 
     @cached_property
     def loss(self) -> float:
         return float(np.average(self.errors**2, weights=self.sample.rows.shares))
 
     def warn_if_poor(self, least_loss: float) -> None:
-        """Warn if the reference is so poor that it seems a mistake."""
-        mean, y = partial(np.average, weights=self.sample.rows.shares), self.sample.y
-        loss, variance = self.loss, mean((y - mean(y)) ** 2)
-        far = loss > FAR_WORSE * variance
-        # A reference fitted to a shifted y shows itself sooner, by errors of one sign.
-        shifted = loss > max(variance, FAR_WORSE * (loss - mean(self.errors) ** 2))
-        if (far or shifted) and loss > FAR_WORSE * least_loss:
-            warn(
-                f"reference is {'far worse' if far else 'worse'} than the mean of y: "
-                f"its loss is {loss:.4g}, against {variance:.4g}. So the Rashomon set "
-                "holds poor models. Check that it was fitted to X and y on these "
-                "scales, and not to centred, standardised or logged ones."
-            )
+        """Warn if the reference loses to the mean, unless its whole class does too."""
+        y, shares = self.sample.y, self.sample.rows.shares
+        variance = np.average((y - np.average(y, weights=shares)) ** 2, weights=shares)
+        if least_loss <= WORSE * variance or self.loss > FAR_WORSE * least_loss:
+            self.scorer.warn_if_poor(self.target, self._predictions, shares)
 
     @each_warning_once()
     def reliances(self, switches: list[Switch]) -> list[float]:
-        """The reference's own reliance on each group."""
-        X = self.sample.raw
+        """The reference's own reliance on each group. This may set `estimated`."""
+        X, self.estimated = self.sample.raw, False
         X = X if self.scorer.own else X.for_model(allow_missing=True)
         groups = with_progress(switches, len(switches), "groups of reference")
-        return [self._reliance(X, switch) for switch in groups]
+        found = [self._reliance(X, switch) for switch in groups]
+        warn_if_few_rows(self.scorer, X, self.target, self.rows, switches, found)
+        return found
 
     def _reliance(self, X: RawTable, switch: Switch) -> float:
+        if not self.scorer.own and switch.pairing.max_pairs > PREDICTIONS:
+            pairing = replace(switch.pairing, max_pairs=PREDICTIONS)
+            switch = replace(switch, pairing=pairing)
         measure = partial(loss_and_cost, self.scorer, X, self.target, switch)
         try:
             try:
                 e_orig, cost = measure(None)
             except TooManyPairs:
-                warn(
-                    f"The {X.n:,} rows make more than max_pairs pairs, so the reliance "
-                    f"of reference is an estimate from {PERMUTATIONS} permutations. "
-                    "Raise max_pairs for the exact one."
-                )
-                e_orig, cost = measure((PERMUTATIONS, np.random.default_rng(0)))
+                self.estimated, permutations = True, math.ceil(PREDICTIONS / X.n)
+                e_orig, cost = measure((permutations, np.random.default_rng(0)))
         except FractionsError as error:
             warn(f"The reliance of reference is NaN for a category: {error}")
             return math.nan

@@ -30,6 +30,9 @@ REORDERED_LOSS, REORDERED_VARIANCE = 1e-4, 1e-10
 # A model jumps if a change of this share of a column's spread moves its losses by the
 # second share.
 NUDGE, JUMP = 1e-7, 1e-2
+# A weak model may lose to the mean by chance. A poor one loses by the first factor and
+# by so many standard errors, or else by the second factor.
+WORSE, STANDARD_ERRORS, FAR_WORSE = 1.05, 2.5, 2.0
 
 
 class FractionsError(ValueError):
@@ -104,6 +107,41 @@ class Scorer:
         if switch.conditional:
             self._check_takes_fractions(X, X1, y, L_ii, switch)
         return L, L_ii
+
+    def predict_rows(self, X: RawTable) -> Array:
+        """The predictions for the caller's own rows."""
+        if self.own:
+            return self.own.predict_table(as_table(X, self.own._columns))
+        return self.predictions(X.for_model(allow_missing=True).copy(), X.n)
+
+    def warn_if_poor(self, y: Array, predictions: Array, weights: Array | None) -> None:
+        """Warn if predicting the mean of y does better, and not by chance."""
+        mean = partial(np.average, axis=0, weights=weights)
+        target = (
+            y if predictions.ndim == 1 else np.eye(len(predictions.T))[y.astype(int)]
+        )
+        constant = mean(target)
+        if self.classes and not self.probabilities:
+            constant = constant.round()  # Hard labels compete with the commonest one.
+        L = self.loss(y, predictions.copy())
+        L_mean = self.loss(y, np.full(predictions.shape, constant))
+        loss, of_mean = mean(L), mean(L_mean)
+        if np.ptp(y) == 0 or loss <= WORSE * of_mean:
+            return
+        shares = 1 / len(y) if weights is None else weights
+        error = np.linalg.norm(shares * (L - L_mean - (loss - of_mean)))
+        # With under 20 rows, chance alone can reach a larger factor.
+        far = loss > FAR_WORSE * max(1, 20 / len(y)) * of_mean
+        # A model fitted to a shifted y shows itself sooner, by errors of one sign.
+        shifted = self.squared and np.sum(mean(target - predictions) ** 2) > loss / 2
+        if far or shifted or loss - of_mean > STANDARD_ERRORS * error:
+            warn(
+                f"{self.name} is {'far worse' if far else 'worse'} than the mean of y: "
+                f"its loss is {loss:.4g}, against {of_mean:.4g}. So these reliances "
+                "describe poor predictions, and say little about y. Check that it is "
+                "not overfitted, and that it was fitted to X and y on these scales, "
+                "and not to centred, standardised or logged ones."
+            )
 
     def predictions(self, X: Data, n: int) -> Array:
         output = self._output(X, n)
