@@ -41,6 +41,7 @@ parts:
   - caption: Appendices
     chapters:
       - file: book/appendix/install
+      - file: book/appendix/files
       - file: book/appendix/glossary
       - file: book/appendix/results
       - file: book/appendix/notation

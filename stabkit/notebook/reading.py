@@ -19,7 +19,7 @@ MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "inf",
 MEANINGS: dict[str, Any] = {
     "decimal": None,
     "thousands": None,
-    "na_values": (),
+    "na_values": None,
     "true_values": (),
     "false_values": (),
     "parse_dates": (),
@@ -28,6 +28,7 @@ MEANINGS: dict[str, Any] = {
 }
 # The header is looked for in so many lines.
 TOP = 50
+ABOVE_THE_HEADER = {"skiprows", "header", "names", "comment"}
 
 
 def read_file(
@@ -83,11 +84,13 @@ def read_file(
     table = _cells(_text(Path(source), options.pop("encoding", None)), names, options)
     respelt = {}
     for name, cells in table.items():
-        if name in given["converters"]:
-            table[name] = cells.map(given["converters"][name])
-            continue
         codes = _codes(name, given["na_values"])
         cells = cells.mask(cells.isin(["", *map(str, codes)]))
+        if name not in categories:
+            cells = _without_missing_words(cells)
+        if name in given["converters"]:
+            table[name] = cells.fillna("").map(given["converters"][name])
+            continue
         table[name] = cells if name in categories else _values(cells, given)
         if table[name].dtype.kind in "iuf":  # The code 999 may be written 999.0.
             table[name] = table[name].mask(table[name].isin(codes))
@@ -118,8 +121,11 @@ def _cells(text: str, names: list[Any], options: dict[str, Any]) -> Any:
     import pandas as pd
 
     empty_rows = re.findall(r'\A[\s,;"]*\n|$', text)[0].count("\n")
-    ours = {"sep": None, "engine": "python", "skipinitialspace": True}
-    ours |= {"index_col": False, "na_filter": False}
+    above, sep = _header(text, names[0])
+    if sep and above > empty_rows and not options.keys() & ABOVE_THE_HEADER:
+        raise ValueError(_layout_fault(text, names[0], {"skiprows": empty_rows}))
+    ours = {"sep": options.pop("delimiter", None), "engine": "python"}
+    ours |= {"skipinitialspace": True, "index_col": False, "na_filter": False}
     options = ours | {"skiprows": empty_rows} | options
     try:
         with warnings.catch_warnings():
@@ -150,22 +156,25 @@ def _cells(text: str, names: list[Any], options: dict[str, Any]) -> Any:
     return table.loc[filled.any(axis=1), ~is_padding].reset_index(drop=True)
 
 
+def _header(text: str, name: Any) -> tuple[int, str]:
+    """How many lines lie above the one that holds a name, and its separator, if any."""
+    for above, line in enumerate(text.split("\n", TOP)[:TOP]):
+        for sep in SEPARATORS:
+            fields = [_folded(field) for field in line.replace('"', "").split(sep)]
+            if len(fields) > 1 and _folded(name) in fields:
+                return above, sep
+    return 0, ""
+
+
 def _layout_fault(text: str, name: Any, options: dict[str, Any]) -> str:
-    """Find the line that holds a column's name, and say why it was not read."""
-    lines = text.split("\n")
-    headers = (
-        (above, sep)
-        for above, line in enumerate(lines[:TOP])
-        for sep in SEPARATORS
-        if len(fields := line.split(sep)) > 1
-        and _folded(name) in [_folded(field.replace('"', "")) for field in fields]
-    )
-    if not (header := next(headers, None)):
+    """Why pandas did not find a column that the file has, if we can tell."""
+    above, sep = _header(text, name)
+    if not sep:
         return ""
-    above, sep = header
     if above != options["skiprows"]:
         return f"The header is on line {above + 1}. Pass {cure(skiprows=above)}."
-    rows = csv.reader(lines[above:], delimiter=sep, skipinitialspace=True, strict=True)
+    lines = text.split("\n")[above:]
+    rows = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True)
     line, width = above, 0
     try:
         for row in rows:
@@ -188,40 +197,50 @@ def _folded(text: Any) -> str:
 
 def _codes(name: str, na_values: Any) -> list[Any]:
     """What the caller says stands for a missing value in this column."""
-    codes = na_values.get(name, ()) if isinstance(na_values, dict) else na_values
+    codes = na_values.get(name) if isinstance(na_values, dict) else na_values
+    if codes is None:
+        return []
     return list(codes) if isinstance(codes, list | tuple | set) else [codes]
+
+
+def _without_missing_words(cells: Any) -> Any:
+    """Blank out words such as NA, unless the rest of the column is labels."""
+    rest = cells.mask(cells.fillna("").str.casefold().isin(MISSING))
+    is_measured = formats.mostly(formats.NUMBER, rest) or formats.mostly(
+        formats.DATE, rest
+    )
+    return rest if is_measured else cells
 
 
 def _values(cells: Any, given: dict[str, Any]) -> Any:
     """A column as numbers or as dates, if it is either, and otherwise as it was."""
     import pandas as pd
 
-    words = cells.fillna("").str.casefold()
-    known = cells.mask(words.isin(MISSING))
     if cells.name in as_list(given["parse_dates"]):
-        return _dates(known, given)
+        return _dates(cells, given)
 
     truth = {_folded(word): 1.0 for word in ["true", *given["true_values"]]}
     truth |= {_folded(word): 0.0 for word in ["false", *given["false_values"]]}
-    if words[known.notna()].isin(truth).all():
-        return words.map(truth)
+    if all(_folded(cell) in truth.keys() | MISSING for cell in cells.dropna()):
+        return cells.map(_folded).map(truth)
 
-    known = known.str.replace("−", "-")  # A typeset minus sign.
+    text = cells.str.replace("−", "-")  # A typeset minus sign.
     decimal, thousands = given["decimal"] or ".", given["thousands"]
-    may_be_grouped = are_numbers(known, ",", ".")
-    if are_numbers(known, decimal, thousands):
-        has_point = known.dropna().str.contains(".", regex=False)
+    may_be_grouped = are_numbers(text, ",", ".")
+    if are_numbers(text, decimal, thousands):
+        has_point = text.dropna().str.contains(".", regex=False)
         if may_be_grouped and not given["decimal"] and 0 < has_point.mean() < 1:
             raise ValueError(
-                f"The column {cells.name!r} has {known[has_point.idxmax()]!r}. If the "
+                f"The column {cells.name!r} has {text[has_point.idxmax()]!r}. If the "
                 f"point marks thousands, pass {cure(decimal=',', thousands='.')}. If "
                 f"not, pass {cure(decimal='.')}."
             )
-        plain = known.str.replace(thousands or "", "").str.replace(decimal, ".")
-        return pd.to_numeric(plain)
-    if are_numbers(known, ".", None) and not may_be_grouped:
-        return pd.to_numeric(known)  # Whatever the options, 3.5 has one reading.
-    return _dates(known, given) if formats.mostly(formats.DATE, known) else cells
+        return pd.to_numeric(
+            text.str.replace(thousands or "", "").str.replace(decimal, ".")
+        )
+    if are_numbers(text, ".", None) and not may_be_grouped:
+        return pd.to_numeric(text)  # Whatever the options, 3.5 has one reading.
+    return _dates(cells, given) if formats.mostly(formats.DATE, cells) else cells
 
 
 def _dates(cells: Any, given: dict[str, Any]) -> Any:

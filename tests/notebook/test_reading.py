@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -82,11 +83,22 @@ def test_the_usual_ways_to_save_a_table_need_no_option(read, case):
 PRICES = SALES.price.map("{:,}.00".format)
 CURED = {
     "a title": ("House sales\n" + written(";"), "on line 2"),
+    "a title that names the target": ("House price data\n" + PLAIN, "on line 2"),
     "a spreadsheet's title": ("Sales,,,,,\n,,,,,\n" + PLAIN, "on line 3"),
     "a title with commas": ("\nSales, 2024\n\n" + written("\t"), "on line 4"),
     "Windows-1252": (PLAIN.encode("cp1252"), "not UTF-8"),
     "UTF-16": (written("\t").encode("utf-16"), "not UTF-8"),
     "decimal commas": (SALES.to_csv(index=False, sep=";", decimal=","), "'area'"),
+    "decimal commas and NA": (
+        SALES.assign(town=SALES.town.fillna("")).to_csv(
+            index=False, sep=";", decimal=",", na_rep="NA"
+        ),
+        "'area' holds numbers",
+    ),
+    "a percentage and NA": (
+        written(area=SALES.area.map("{}%".format, na_action="ignore").fillna("NA")),
+        "'area' holds numbers",
+    ),
     "thousands": (written(price=PRICES), "'price' holds numbers"),
     "non-breaking thousands": (
         written(price=PRICES.str.replace(",", "\u00a0")),
@@ -168,6 +180,13 @@ def test_merged_spellings_are_counted_and_can_be_kept(read):
     assert list(read(content, converters={"gene": str}).gene[:3]) == ["Aa", "Aa", "aa"]
 
 
+@pytest.mark.parametrize(
+    "options", [{"header": 1, "delimiter": ";"}, {"comment": "#", "sep": ";"}]
+)
+def test_other_options_reach_pandas(read, options):
+    assert_is(read("#;;;;;\n" + written(";"), **options))
+
+
 def test_a_typeset_minus_sign_is_a_minus(read):
     assert list(read("change,price\n−1.5,7\n2,5\n").change) == [-1.5, 2]
 
@@ -223,3 +242,24 @@ def test_a_missing_file_is_told_where_paths_start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=f"Paths start at .*{tmp_path.name}"):
         read_file("sales.csv", "price")
+
+
+@pytest.mark.parametrize(
+    ("has", "content", "first"),
+    [
+        ("no header", "80,2,950\n", [80, 2, 950]),
+        ("`80,4`", "price;x\n80,4;1\n", [80.4, 1]),
+        ("`190.546,41`", "price;x\n190.546,41;1\n", [190546.41, 1]),
+        ("`190,546.41`", "price;x\n190,546.41;1\n", [190546.41, 1]),
+        ("`$950`", "price,x\n$950,1\n,2\n", [950, 1]),
+        ("`01/02/24`", "price,x\n7,01/02/24\n", [7, pd.Timestamp(2024, 2, 1)]),
+        ("`20240131`", "price,sold\n7,20240131\n", [7, pd.Timestamp(2024, 1, 31)]),
+        ("a target", "price,x\nyes,5\nno,6\n", [1, 5]),
+        ("levels whose", "price,gene\n7,AA\n8,Aa\n9,Aa\n", [7, "AA"]),
+    ],
+)
+def test_the_options_on_the_help_page_work(read, has, content, first):
+    page = (Path(__file__).parents[2] / "book/appendix/files.md").read_text("utf-8")
+    (row,) = [line for line in page.splitlines() if line.startswith(f"| {has}")]
+    (cure,) = cures(row.split(" | ")[1])
+    assert list(read(content, **cure).iloc[0]) == first
