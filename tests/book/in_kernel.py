@@ -62,7 +62,7 @@ BEYOND = {
         "draw_limit": {"ridge": 100},
         "draw_short": {"rows": 400, "ridge": 20},
     },
-    "17": {"draw_ranges": {"tolerance": 0.5, "headroom": 30}},
+    "17": {"draw_ranges": {"tolerance": 0.5}},
     "18": {"draw_useless": {"m": 8000, "g": 5000}},
     "19": {"draw_switched_rows": {"rho": 0.999}},
     "20": {"draw_people": {"percent": 30}, "draw_order": {"percent": 40}},

@@ -14,9 +14,7 @@ from tools.chapters import (
     read,
 )
 
-# Chapter 17 is a worksheet for the reader's own file, with no theory to test.
-LESSONS = [path for path in CHAPTERS if not path.name.startswith("17-")]
-every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+every_lesson = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 ENDING = ["Summary", "Check yourself", "Further reading", "Exercises"]
@@ -103,7 +101,7 @@ def test_no_answer_shows_between_a_prediction_and_the_next_heading(path):
         assert answer.startswith(ANSWER) and answer.endswith("</details>"), answer
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+@every_lesson
 def test_every_figure_has_a_numbered_caption(path):
     cells = read(path).cells
     captions = [cells[i + 1].source for i, cell in enumerate(cells) if is_figure(cell)]

@@ -1,29 +1,26 @@
 """Chapter 17, with a reader's file and settings in place of its own."""
 
-import csv
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import stabkit as sk
-from tests.oracles.houses import houses
+from tests.oracles.houses import cures, houses
 from tools.chapters import CHAPTERS, read
 
 (CHAPTER,) = [path for path in CHAPTERS if path.name.startswith("17-")]
 SET_UP, SETTINGS, *CELLS = [
     cell.source for cell in read(CHAPTER).cells if cell.cell_type == "code"
 ]
-# The cure that the chapter's table of options gives for "$9,590".
-DOLLARS = {"price": lambda text: float(text.replace("$", "").replace(",", "") or "nan")}
+HOUSES = houses()
+PLAIN = HOUSES.to_csv(index=False)
+TABLE = "resamples=200"
 
 
 @pytest.fixture(scope="module")
 def set_up():
     namespace = {}
-    with warnings.catch_warnings():
-        exec(SET_UP, namespace)
+    exec(SET_UP, namespace)
     return namespace
 
 
@@ -39,14 +36,10 @@ def run(set_up, tmp_path, capsys):
         chapter = dict(set_up)
         exec(SETTINGS, chapter)
         chapter |= {"source": path, "target": "price"} | settings
-        last = len(CELLS) - 1
-        if until:
-            last = next(i for i, cell in enumerate(CELLS) if until in cell)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", sk.NumericalWarning)
-            for cell in CELLS[: last + 1]:
-                capsys.readouterr()
-                exec(cell, chapter)
+        last = next(i for i, cell in enumerate(CELLS) if until in cell)
+        for cell in CELLS[: last + 1]:
+            capsys.readouterr()
+            exec(cell, chapter)
         chapter["printed"] = " ".join(capsys.readouterr().out.split())
         return chapter
 
@@ -60,131 +53,100 @@ def assert_same_data(found, expected):
         pd.testing.assert_frame_equal(a, b)
 
 
-def linear_ranges(chapter):
+def ranges(chapter):
     """The chapter's table, without the resamples."""
-    X, y, held, tuned = (chapter[name] for name in ("X", "y", "held", "linear"))
-    good = sk.rashomon_set(
-        tuned.model_class(), X.loc[held], y[held], reference=tuned.fit, tolerance=0.05
-    )
+    good = chapter["tuned"].good_models(chapter["X_held"], chapter["y_held"])
     return good.table(chapter["groups"]).to_frame()
 
 
-def test_a_clean_file_runs_to_the_end_and_finds_the_columns_that_made_it(run):
-    chapter = run(houses(), until=None)
+def test_a_clean_file_finds_the_columns_that_made_it_with_no_warning(run):
+    chapter = run(HOUSES, until="def needed")
     assert chapter["doubts"] == []
     assert chapter["needed"](chapter["table"]) == ["area", "rating", "town"]
-    assert list(chapter["kernel_table"]) == ["area", "rating", "town", "age"]
+    # A switch adds twice the variance of 800 * area to the noise's.
+    true = 1 + 2 * (800 * HOUSES.area).var() / 8000**2
+    assert chapter["table"]["area"].lower.value < true
+    assert chapter["table"]["area"].upper.value > true
 
 
-HOUSES = houses()
-PLAIN = HOUSES.to_csv(index=False)
-MISREAD = {
-    "semicolons": (HOUSES.to_csv(index=False, sep=";"), {}, "sep=';'", {"sep": ";"}),
-    "tabs": (HOUSES.to_csv(index=False, sep="\t"), {}, r"sep='\\t'", {"sep": "\t"}),
-    "semicolons and decimal commas": (
-        HOUSES.to_csv(index=False, sep=";", decimal=","),
-        {},
-        "as sep",
-        {"sep": ";", "decimal": ","},
-    ),
-    "decimal commas": (
-        HOUSES.to_csv(index=False, sep=";", decimal=","),
-        {"sep": ";"},
-        "'area' holds numbers.*decimal=','",
-        {"sep": ";", "decimal": ","},
-    ),
-    "thousands": (
-        HOUSES.assign(price=HOUSES.price.map("{:,}".format)),
-        {},
-        "'price' holds numbers.*thousands=','",
-        {"thousands": ","},
-    ),
-    "dollars": (
-        HOUSES.assign(price=HOUSES.price.map("${:,}".format)),
-        {"thousands": ","},
-        r"'price' holds numbers.*Remove '\$'.*converters.*thousands",
-        {"converters": DOLLARS},
-    ),
-    "a title": ("Sales\n" + PLAIN, {}, "skiprows", {"skiprows": 1}),
-    "a title from a spreadsheet": (
-        "Sales,,,,\n,,,,\n" + PLAIN,
-        {},
-        "skiprows",
-        {"skiprows": 2},
-    ),
-    "Windows-1252": (PLAIN.encode("cp1252"), {}, "encoding", {"encoding": "cp1252"}),
-    "UTF-16": (PLAIN.encode("utf-16"), {}, "utf-16", {"encoding": "utf-16"}),
-    "a row of units": (
-        PLAIN.replace("\n", "\nm2,stars,,years,GBP\n", 1),
-        {},
-        "'m2'.*skiprows",
-        {"skiprows": [1]},
-    ),
-}
+def test_a_curve_is_found_with_no_setting_changed(run):
+    bent = HOUSES.assign(price=HOUSES.price + 25 * (HOUSES.age - 50) ** 2)
+    chapter = run(bent, until="sk.tune")
+    assert isinstance(chapter["tuned"].kernel, sk.RBF)
+    assert ranges(chapter).loc["age", "lower"] > 3
 
 
-@pytest.mark.parametrize("case", MISREAD)
-def test_a_misread_file_stops_and_the_named_option_cures_it(run, case):
-    content, options, advice, cure = MISREAD[case]
-    with pytest.raises(ValueError, match=advice):
-        run(content, read_options=options)
-    assert_same_data(run(content, read_options=cure), run(PLAIN))
+def test_a_file_that_is_untidy_in_every_way_gives_the_same_table(run):
+    town = HOUSES.town.mask(HOUSES.index % 3 == 0, HOUSES.town.str.upper())
+    text = HOUSES.assign(town=town).rename(columns=str.title).to_csv(index=False)
+    untidy = "\n" + text.replace(",", " ; ").replace("\n", "\n;;;;\n\n", 9)
+    found, expected = (
+        ranges(run(content, until="sk.tune")).rename(index=str.lower)
+        for content in (untidy, PLAIN)
+    )
+    pd.testing.assert_frame_equal(found, expected)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "\ufeff" + PLAIN.replace("\n", "\r\n"),
-        PLAIN + ",,,,\n\n,,,,\n",
-        PLAIN.replace("\n", ",\n"),
-        PLAIN.replace("\n", ",\n").replace(",\n", "\n", 1),
-        HOUSES.to_csv(index=False, quoting=csv.QUOTE_ALL),
-    ],
-    ids=["from Excel", "empty rows", "an empty column", "trailing commas", "quoted"],
-)
-def test_harmless_differences_need_no_option(run, content):
-    assert_same_data(run(content), run(PLAIN))
+def test_settings_name_columns_in_any_case(run):
+    settings = {"ignore": ["AGE"], "categories": ["Rating"], "target": "Price"}
+    chapter = run(HOUSES, together={"plot": ["AREA", "Town"]}, **settings)
+    assert chapter["groups"] == {"Rating": ["Rating"], "plot": ["AREA", "Town"]}
 
 
-def test_rows_longer_than_the_header_are_never_cut_or_shifted(run):
-    with pytest.raises(ValueError, match="needs quotes"):
-        run(PLAIN.replace("\n", ",500\n").replace(",500\n", "\n", 1))
-
-
-def test_a_path_from_the_top_of_the_clone_is_told_where_paths_start(run, monkeypatch):
-    monkeypatch.chdir(CHAPTER.parent)
-    with pytest.raises(ValueError, match="Paths start at the notebook's .*practice"):
-        run(PLAIN, source="book/practice/houses.csv")
-
-
-def test_dates_are_flagged_as_text_and_count_days_once_parsed(run):
+def test_dates_count_days_in_a_plain_file_and_in_a_cured_german_one(run):
     days = np.random.default_rng(1).integers(0, 1500, len(HOUSES))
-    rising = HOUSES.assign(sold=days, price=HOUSES.price + 100 * days)
-    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
-    written = rising.assign(sold=dates.strftime("%d/%m/%Y"))
-    assert "CHECK: The column 'sold' holds dates" in run(written)["printed"]
+    rising = HOUSES.assign(sold=days, price=HOUSES.price + 100 * days + 0.25)
+    expected = ranges(run(rising, until="sk.tune"))
+    assert expected.loc["sold", "lower"] > 5
 
-    options = {"parse_dates": ["sold"], "date_format": "%d/%m/%Y"}
-    parsed = run(written, until="sk.tune", read_options=options)
-    assert_same_data(parsed, run(rising))
-    assert linear_ranges(parsed).loc["sold", "lower"] > 5
+    dated = rising.assign(sold=pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"))
+    pd.testing.assert_frame_equal(ranges(run(dated, until="sk.tune")), expected)
 
-
-def test_a_date_column_that_is_not_found_or_holds_day_counts_is_explained(run):
-    dated = HOUSES.assign(sold=45000 + HOUSES.age**2)
-    options = {"parse_dates": ["sold"], "date_format": "%d/%m/%Y"}
-    with pytest.raises(ValueError, match=r"sold.*the separator \(sep\)"):
-        run(dated.to_csv(index=False, sep=";"), read_options=options)
-    with pytest.raises(ValueError, match="'sold' holds numbers.*parse_dates"):
-        run(dated, read_options=options)
-    assert run(dated)["doubts"] == []
+    price = dated.price.map("{:,}".format).str.translate(str.maketrans(",.", ".,"))
+    german = dated.assign(price=price).to_csv(
+        index=False, sep=";", decimal=",", date_format="%d.%m.%Y"
+    )
+    with pytest.raises(ValueError) as error:
+        run(german)
+    (cure,) = cures(error.value)
+    cured = run(german, until="sk.tune", read_options=cure)
+    pd.testing.assert_frame_equal(ranges(cured), expected)
 
 
-def test_a_totals_row_is_flagged_just_above_the_table_and_can_be_skipped(run):
+def test_a_level_called_none_is_no_gap(run):
+    chapter = run(HOUSES.assign(town=HOUSES.town.replace("York", "None")))
+    assert "town: 3 levels age" in chapter["printed"]
+    assert (chapter["X"].town == "None").equals(HOUSES.town == "York")
+
+
+def test_clusters_stay_whole_and_reach_the_fit_and_the_resamples(run):
+    street = HOUSES.index // 6
+    quirk = np.random.default_rng(0).normal(0, 15000, 50)[street]
+    table = HOUSES.assign(street=street, price=HOUSES.price + quirk)
+    # Resampling single rows after tuning on clusters would warn, and so fail.
+    chapter = run(table, until=TABLE, cluster="street")
+    train, held = chapter["train"], chapter["held"]
+    assert len(train) == len(held) == 150
+    assert not set(street[train]) & set(street[held])
+    assert "street" not in chapter["table"]
+    distances = pd.Series(chapter["loo"].cooks_distance, train)
+    assert (distances.groupby(street[train]).nunique() == 1).all()
+
+    table.loc[4, "street"] = np.nan
+    with pytest.raises(ValueError, match="a cluster in every row"):
+        run(table, cluster="street")
+
+
+def test_a_long_file_is_cut_to_size_and_the_reader_is_told(run):
+    printed = run(houses(6000))["printed"]
+    assert "1000 to train, 1000 held out 4000 unused" in printed
+
+
+def test_a_totals_row_is_flagged_and_can_be_skipped(run):
     content = PLAIN + f",,,,{HOUSES.price.sum()}\n"
-    printed = run(content, until="resamples=")["printed"]
+    printed = run(content)["printed"]
     assert "CHECK: Row 300 looks like a row of totals" in printed
-    cured = run(content, read_options={"skipfooter": 1, "engine": "python"})
+    cured = run(content, read_options=cures(printed)[0])
     assert_same_data(cured, run(PLAIN))
 
 
@@ -203,21 +165,20 @@ def test_a_code_for_unknown_is_flagged_and_can_be_read_as_missing(run):
     assert cured["groups"]["rating"] == ["rating", "rating (gap)"]
 
 
-def test_the_printed_cure_merges_the_spellings_of_a_level(run):
+def test_merged_spellings_are_reported(run):
     typed = HOUSES.copy()
-    typed.loc[typed.index[typed.town == "Leeds"][:2], "town"] = ["leeds", "Leeds "]
-    (doubt,) = run(typed)["doubts"]
-    assert all(repr(level) in doubt for level in ("Leeds", "leeds", "Leeds "))
-    options = eval(f"dict({doubt.split('pass ')[1].rstrip('.')})")
-    lower = HOUSES.assign(town=HOUSES.town.str.lower())
-    assert_same_data(run(typed, read_options=options), run(lower))
+    typed.loc[typed.index[typed.town == "Leeds"][:2], "town"] = ["leeds", "LEEDS "]
+    chapter = run(typed)
+    assert "town: 3 levels, 2 cells respelt" in chapter["printed"]
+    assert_same_data(chapter, run(PLAIN))
 
 
 def test_the_share_of_rows_pooled_is_reported(run):
-    # The 30 levels that are kept hold 30 * 5 of the 1,500 rows.
-    chapter = run(houses(1500).assign(town=[f"town {i % 300}" for i in range(1500)]))
-    assert "town: 300 levels, 90.0% of rows pooled" in chapter["printed"]
-    assert "CHECK: The column 'town' has 90% of its rows pooled" in chapter["printed"]
+    # Two rows in five have a town of their own.
+    town = HOUSES.town.mask(HOUSES.index % 5 < 2, HOUSES.index.map("town {}".format))
+    printed = run(HOUSES.assign(town=town))["printed"]
+    assert "town: 123 levels, 40.0% of rows pooled" in printed
+    assert "CHECK: The column 'town' has 40% of its rows pooled" in printed
 
 
 @pytest.mark.parametrize("form", ["{}", "H-{:04}"])
@@ -231,12 +192,11 @@ def test_rows_entered_twice_under_new_ids_are_counted_and_can_be_dropped(run, fo
 
 
 def test_a_level_with_one_row_never_reaches_the_model_unseen(run):
-    for row in range(6):
+    clean = run(HOUSES)
+    for half in ("train", "held"):
         rare = HOUSES.copy()
-        rare.loc[row, "town"], rare.loc[row + 6, "town"] = "Hull", None
-        chapter = run(rare, until="# The held-out errors")
-        assert {row, row + 6} <= set(chapter["train"])
-        assert linear_ranges(chapter).loc["town", "lower"] > 1
+        rare.loc[clean[half][:2], "town"] = ["Hull", None]
+        assert ranges(run(rare, until="sk.tune")).loc["town", "lower"] > 1
 
 
 def test_codes_yes_no_columns_and_groups_reach_the_table(run):
@@ -254,9 +214,10 @@ def test_codes_yes_no_columns_and_groups_reach_the_table(run):
         together={"plot": ["area", "garden"]},
     )
     assert chapter["X"].rating.dtype == "category"
-    assert list(linear_ranges(chapter).index) == ["rating", "town", "age", "plot"]
+    assert list(ranges(chapter).index) == ["rating", "town", "age", "plot"]
 
 
+@pytest.mark.filterwarnings("ignore:The best of the ridges")
 def test_a_column_that_gives_the_target_away_stops_the_notebook(run):
     with pytest.raises(ValueError, match="give the target away"):
-        run(HOUSES.assign(tax=HOUSES.price / 20), until="# The held-out errors")
+        run(HOUSES.assign(tax=HOUSES.price / 20), until="given away")
