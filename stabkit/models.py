@@ -221,7 +221,7 @@ class Fitted(Summary):
 
     @cached_property
     def coef(self) -> Labelled:
-        """As for a model: a number for each column if linear, or else for each centre."""
+        """As in a model: a number for each column if linear, else for each centre."""
         return self._model.coef.copy()
 
     @property

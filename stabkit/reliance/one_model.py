@@ -1,7 +1,7 @@
 """Model reliance: how much a switch adds to one model's loss (chapter 9)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, TypeAlias
 
@@ -18,7 +18,7 @@ from stabkit._numerics.linalg import BLOCK_ENTRIES, BLOCK_ROWS
 from stabkit._types import Array, Data, Group, Mask, Names, Positions, Predictor, Seed
 from stabkit.kernels import as_kernel
 from stabkit.models import KernelModel, LinearModel, Model
-from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairs, read_pairing
+from stabkit.reliance._engine.pairs import MAX_PAIRS, Pairing, Pairs, read_pairing
 from stabkit.reliance._engine.rbf import cost_without_pairs
 from stabkit.reliance._engine.scoring import Loss, Scorer
 from stabkit.reliance.switching import Switch, cost_by_pairs, linear_cost
@@ -31,6 +31,8 @@ ESTIMATE = "Pass permutations=20 for an estimate"
 LARGE, LEFT = 5.0, 0.1
 # Enough permutations to meet each row several times, as borrower and as lender.
 PERMUTATIONS = 4
+# From this many rows up, it pays to look at small samples first.
+MANY_ROWS = 20_000
 
 # A number of random permutations, and their source; or None for all pairs.
 Estimate: TypeAlias = tuple[int, np.random.Generator] | None
@@ -282,6 +284,19 @@ def warn_if_few_rows(
         )
 
 
+def _shows_in_samples(
+    scorer: Scorer, X: RawTable, y: Array, switch: Switch, reliance: float
+) -> bool:
+    """Whether three small samples all show the reliance. Few rows are seldom in all."""
+    rng, m = np.random.default_rng(0), MANY_ROWS // 100
+    plain = replace(switch, pairing=Pairing(m), conditional=False)
+    for i in rng.choice(X.n, (3, m), replace=False):
+        e_orig, cost = loss_and_cost(scorer, X.take(i), y[i], plain, (1, rng))
+        if cost < LEFT * (reliance - 1) * e_orig:
+            return False
+    return True
+
+
 def _few_rows(
     scorer: Scorer, X: RawTable, y: Array, switch: Switch, reliance: float
 ) -> tuple[list[int], float]:
@@ -289,6 +304,8 @@ def _few_rows(
     # Five rows of 100, and ten of 1,000. Skewed data often owe as much to a few more.
     handful = min(X.n // 20, 5 + X.n // 200, 10)
     if not (handful and LARGE <= reliance < np.inf):
+        return [], reliance
+    if X.n >= MANY_ROWS and _shows_in_samples(scorer, X, y, switch, reliance):
         return [], reliance
     size = max(BLOCK_ROWS, BLOCK_ENTRIES // X.d)
     if f := scorer.own:

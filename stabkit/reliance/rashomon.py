@@ -18,10 +18,12 @@ from stabkit.models import Model
 from stabkit.reliance._engine.moments import warn_of_collinear
 from stabkit.reliance._engine.pairs import MAX_PAIRS, read_pairing
 from stabkit.reliance._engine.reference import Reference
+from stabkit.reliance._engine.scoring import Scorer
 from stabkit.reliance._engine.warm import search_from_cold
 from stabkit.reliance.bootstrap import Bootstrap
 from stabkit.reliance.classes import ClassLosses, ModelClass, as_model_class
 from stabkit.reliance.gap import close_gap
+from stabkit.reliance.one_model import warn_if_few_rows
 from stabkit.reliance.quadratics import LOWER, UPPER, Collinear, GroupLosses, Problem
 from stabkit.reliance.ranges import of_coefficients, of_predictions
 from stabkit.reliance.results import (
@@ -29,6 +31,7 @@ from stabkit.reliance.results import (
     Comparison,
     End,
     Ranges,
+    Reliances,
     RelianceTable,
 )
 from stabkit.reliance.search import as_end, search
@@ -182,7 +185,11 @@ class RashomonSet:
 
     def _warn_if_uninformative(self) -> None:
         y, mean = self._sample.y, partial(np.average, weights=self._sample.rows.shares)
-        if (variance := mean((y - mean(y)) ** 2)) <= self.max_loss:
+        variance, said = (
+            mean((y - mean(y)) ** 2),
+            self._reference and self._reference.poor,
+        )
+        if variance <= self.max_loss and not said:
             warn(
                 f"A constant model, the mean of y, has a loss of {variance:.4g}, "
                 f"within the loss limit of {self.max_loss:.4g}. So a model that "
@@ -254,7 +261,7 @@ class RashomonSet:
         """
         group = read_group(group, self._sample.columns)
         (switch,) = self._switches([group], within, conditional)
-        return find_range(self._losses, self.max_loss, switch, close_gaps=True)
+        return self._range(switch, close_gaps=True)
 
     @each_warning_once()
     def compare(
@@ -414,7 +421,7 @@ class RashomonSet:
             intervals = {f"{100 * level:g}% interval": ends}
         return replace(
             table,
-            _measure_reference=reference.copy,
+            _measure_reference=partial(Reliances, *reference),
             _shows_reference=True,
             _intervals=intervals,
         )
@@ -431,15 +438,26 @@ class RashomonSet:
         named = self._sample.columns.named
         return [Switch(group, named(group), pairing, conditional) for group in groups]
 
+    def _range(self, switch: Switch, close_gaps: bool) -> ClassReliance:
+        found, of_best = find_ranges(self._losses, self.max_loss, [switch], close_gaps)
+        self._warn_if_few_rows([switch], of_best)
+        return found[0]
+
     def _table(
         self, labels: Iterable[Hashable], switches: list[Switch], close_gaps: bool
     ) -> RelianceTable:
         found, of_best = find_ranges(self._losses, self.max_loss, switches, close_gaps)
-        measure: Callable[[], list[float]] = of_best.copy
+        measure: Callable[[], Reliances] = partial(Reliances, of_best, False)
         if self._reference:
             measure = partial(self._reference.reliances, switches)
+        else:
+            self._warn_if_few_rows(switches, of_best)
         results = dict(zip(labels, found, strict=True))
         return RelianceTable(results, self.max_loss, self.least_loss, measure)
+
+    def _warn_if_few_rows(self, switches: list[Switch], of_best: list[float]) -> None:
+        best, sample = Scorer(self.best_model, "best_model"), self._sample
+        warn_if_few_rows(best, sample.raw, sample.y, self._rows, switches, of_best)
 
     def _resampled(self, rows: Positions, weights: Array) -> tuple[ClassLosses, float]:
         """The class's losses and the loss limit, on these rows with these weights."""
@@ -476,10 +494,8 @@ def find_ranges(
     return results, of_best
 
 
-def find_range(
-    losses: ClassLosses, max_loss: float, switch: Switch, close_gaps: bool = False
-) -> ClassReliance:
-    return find_ranges(losses, max_loss, [switch], close_gaps)[0][0]
+def find_range(losses: ClassLosses, max_loss: float, switch: Switch) -> ClassReliance:
+    return find_ranges(losses, max_loss, [switch], close_gaps=False)[0][0]
 
 
 def _ends(

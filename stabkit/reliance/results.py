@@ -5,8 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -133,7 +133,7 @@ class ClassReliance:
     by_chance: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
-        advice = notes({"this group": self})
+        advice = " ".join(notes({"this group": self}))
         return (
             f"ClassReliance(group={list(self.group)}, lower={describe(self.lower, 5)}, "
             f"upper={describe(self.upper, 5)}, max_loss={self.max_loss:.5g}, "
@@ -171,6 +171,13 @@ class Comparison:
             f"Comparison(a={list(self.a)}, b={list(self.b)}, "
             f"lower={describe(self.lower, 5)}, upper={describe(self.upper, 5)})"
         )
+
+
+class Reliances(NamedTuple):
+    """One model's reliance on each group of a table, and whether they are estimates."""
+
+    values: list[float]
+    estimated: bool
 
 
 class Tabular(ABC):
@@ -221,11 +228,10 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
     least_loss: float
     # Finds the reference's reliance on each group. That can be slow, so
     # `reliance_table` leaves it until `to_frame`, and does not show it.
-    _measure_reference: Callable[[], list[float]]
+    _measure_reference: Callable[[], Reliances]
     _shows_reference: bool = False
     # The bootstrap intervals, a row for each group, under their column's heading.
     _intervals: dict[str, Array] = field(default_factory=dict)
-    _note: str = ""
 
     def __getitem__(self, label: Hashable) -> ClassReliance:
         return self._results[label]
@@ -237,22 +243,23 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
         return len(self._results)
 
     @cached_property
-    def _reference(self) -> list[float]:
+    def _reference(self) -> Reliances:
         return self._measure_reference()
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy takes the reference's reliances, and neither the model nor the rows.
-        return vars(self) | {"_measure_reference": self._reference.copy}
+        return vars(self) | {"_measure_reference": partial(Reliances, *self._reference)}
 
     def to_frame(self) -> Any:
         """A pandas DataFrame, with a row for each group.
 
         ``reference`` is the reference model's own reliance, and by default the best
-        model's. ``lower`` and ``upper`` are the bounds on the range. With resamples,
+        model's. For another library's model and over 500 rows, it is an estimate.
+        ``lower`` and ``upper`` are the bounds on the range. With resamples,
         ``ci_lower`` and ``ci_upper`` are the ends of the bootstrap interval.
         """
         columns: dict[str, Any] = {
-            "reference": self._reference,
+            "reference": self._reference.values,
             "lower": [result.lower.bound for result in self.values()],
             "upper": [result.upper.bound for result in self.values()],
         }
@@ -275,7 +282,9 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
         bounds = np.reshape([e.bound if has_gap(e) else np.nan for e in ends], (-1, 2))
         labels = [f"{k}{' (chance?)' * each.by_chance}" for k, each in self.items()]
         i = np.argsort(-values[:, 0] * as_flag(sort, "sort"), kind="stable")
-        reference = [self._reference[j] for j in i] if self._shows_reference else []
+        reference = (
+            list(np.take(self._reference.values, i)) if self._shows_reference else []
+        )
         intervals = {name: ends[i] for name, ends in self._intervals.items()}
         shown = [labels[j] for j in i], values[i], bounds[i], reference, intervals
         return plot_reliances(*shown, ax)
@@ -284,8 +293,11 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
         lower = [result.lower for result in self.values()]
         upper = [result.upper for result in self.values()]
         columns = {"group": list(map(str, self))}
+        said = notes(self)
         if self._shows_reference:
-            columns["reference"] = [f"{value:.4g}" for value in self._reference]
+            columns["reference"] = [f"{x:.4g}" for x in self._reference.values]
+            if self._reference.estimated:
+                said.append("The reference column is estimated from random pairs.")
         columns |= {"MCR-": [*map(describe, lower)], "MCR+": [*map(describe, upper)]}
         for heading, ends in self._intervals.items():
             columns[heading] = [f"{a:.4g} to {b:.4g}" for a, b in ends]
@@ -294,7 +306,7 @@ class RelianceTable(Tabular, Mapping[Hashable, ClassReliance]):
             f"(least loss {self.least_loss:.5g})"
         )
         rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
-        return caption, rows, " ".join(filter(None, [notes(self), self._note]))
+        return caption, rows, " ".join(said)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -354,7 +366,7 @@ def has_gap(end: End) -> bool:
     return not math.isclose(end.value, end.bound, rel_tol=GAP_SHARE, abs_tol=GAP_SHARE)
 
 
-def notes(results: Mapping[Hashable, ClassReliance]) -> str:
+def notes(results: Mapping[Hashable, ClassReliance]) -> list[str]:
     """What a reader of these ranges must be told: of chance, and of any finite gap."""
     said, ends = [], [e for each in results.values() for e in (each.lower, each.upper)]
     if lucky := [str(label) for label, each in results.items() if each.by_chance]:
@@ -364,7 +376,7 @@ def notes(results: Mapping[Hashable, ClassReliance]) -> str:
         )
     if any(has_gap(e) and math.isfinite(e.bound) and not e._refined for e in ends):
         said.append("rashomon_set closes the gap to a bound.")
-    return " ".join(said)
+    return said
 
 
 def describe(end: End, digits: int = 4) -> str:

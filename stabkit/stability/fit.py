@@ -42,8 +42,8 @@ class KernelFit(Fitted):
     ridge : float
         As given.
     coef : array or Series
-        :math:`c`, one number for each row of X. A linear fit also has `weights`, with one
-        for each column.
+        :math:`c`, one number for each row of X. A linear fit also has `weights`, with
+        one for each column.
     intercept : float
         :math:`b`, which is 0 unless it was asked for.
     norm : float

@@ -169,8 +169,7 @@ def test_another_library_s_reference_predicts_few_pairs(n, estimated):
     )
     found = theirs.reliances(switches)
     assert sum(asked) <= PREDICTIONS + 3 * n
-    assert found == pytest.approx(
-        ours.reliances(switches), rel=0.01 if estimated else 1e-10
-    )
-    assert (theirs.estimated, ours.estimated) == (estimated, False)
+    exact = ours.reliances(switches)
+    assert found.values == pytest.approx(exact.values, rel=0.01 if estimated else 1e-10)
+    assert (found.estimated, exact.estimated) == (estimated, False)
     assert theirs.reliances(switches) == found

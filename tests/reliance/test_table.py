@@ -105,7 +105,7 @@ def test_a_reference_with_too_many_pairs_is_estimated():
     exact = rashomon_set(LinearClass(), X, y, **options).table().to_frame()
     good = rashomon_set(LinearClass(), X, y, max_pairs=99, **options)
     table = good.table()
-    assert good._reference.estimated
+    assert "reference column is estimated" in repr(good.table())
     assert list(table.to_frame().reference) == pytest.approx(exact.reference, abs=0.01)
 
 

@@ -130,3 +130,23 @@ def test_a_sorted_plot_keeps_each_group_s_numbers():
     for row, (_, each) in enumerate(frame.iterrows()):
         assert (each.ci_lower, each.ci_upper, row, row) in drawn
     assert (*frame.reference, 0, 1, 2, 3) in drawn
+
+
+@pytest.mark.parametrize("n", [400, 30_000])
+def test_a_range_that_five_rows_produce_names_them(n):
+    X, y = curve(np.random.default_rng(0), n)
+    X[:5, 1] += 10 * n**0.5
+    y[:5] += 10 * n**0.5
+    good = rashomon_set(LinearClass(), X[:, :3], y, tolerance=0.05)
+    for ask in good.table, lambda: good.reliance(1):
+        with pytest.warns(NumericalWarning, match=r"rows \[0, 1, 2, 3, 4\]") as caught:
+            ask()
+        assert len(caught) == 1
+
+
+def test_a_fit_that_is_worse_than_the_mean_is_said_once():
+    rng = np.random.default_rng(0)
+    tuned, (X, y) = tune(*curve(rng, 200)), curve(rng, 200)
+    with pytest.warns(NumericalWarning, match="worse than the mean") as caught:
+        tuned.good_models(X, -y).table()
+    assert len(caught) == 1

@@ -103,11 +103,6 @@ class Pairing:
             return self.n / (self.n - 1) if self.n else 1.0
         return 1 / float(self.distinct[0])
 
-    @property
-    def least_reliance(self) -> float:
-        """e_switch is a mean of squares, unless the weights are unequal."""
-        return 0.0 if self.weights is None else -math.inf
-
     def centred(self, values: Array) -> Array:
         """Rows whose sums of products are the columns' covariances within strata."""
         # Measuring from the stratum's first row turns a constant into exact zeros.

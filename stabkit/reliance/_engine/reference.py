@@ -20,6 +20,7 @@ from stabkit.reliance._engine.scoring import (
     Scorer,
 )
 from stabkit.reliance.one_model import loss_and_cost, warn_if_few_rows
+from stabkit.reliance.results import Reliances
 from stabkit.reliance.switching import Switch
 
 # For each group, another library's model predicts this many rows: all the pairs of 500
@@ -34,8 +35,8 @@ class Reference:
     a and b, then `units` = (b - a)² turns that into a squared error in y.
     """
 
-    # Whether the latest `reliances` came from random pairs, and so are not exact.
-    estimated = False
+    # Whether it was found, and said, to be worse than the mean of y.
+    poor = False
 
     def __init__(
         self, model: Predictor, X: Data, y: Data, sample_weight: Data, copy: bool
@@ -78,32 +79,33 @@ class Reference:
         y, shares = self.sample.y, self.sample.rows.shares
         variance = np.average((y - np.average(y, weights=shares)) ** 2, weights=shares)
         if least_loss <= WORSE * variance or self.loss > FAR_WORSE * least_loss:
-            self.scorer.warn_if_poor(self.target, self._predictions, shares)
+            self.poor = self.scorer.warn_if_poor(self.target, self._predictions, shares)
 
     @each_warning_once()
-    def reliances(self, switches: list[Switch]) -> list[float]:
-        """The reference's own reliance on each group. This may set `estimated`."""
-        X, self.estimated = self.sample.raw, False
+    def reliances(self, switches: list[Switch]) -> Reliances:
+        """The reference's own reliance on each group."""
+        X = self.sample.raw
         X = X if self.scorer.own else X.for_model(allow_missing=True)
         groups = with_progress(switches, len(switches), "groups of reference")
-        found = [self._reliance(X, switch) for switch in groups]
+        measured = [self._reliance(X, switch) for switch in groups]
+        found, estimated = map(list, zip(*measured, strict=True))
         warn_if_few_rows(self.scorer, X, self.target, self.rows, switches, found)
-        return found
+        return Reliances(found, any(estimated))
 
-    def _reliance(self, X: RawTable, switch: Switch) -> float:
+    def _reliance(self, X: RawTable, switch: Switch) -> tuple[float, bool]:
         if not self.scorer.own and switch.pairing.max_pairs > PREDICTIONS:
             pairing = replace(switch.pairing, max_pairs=PREDICTIONS)
             switch = replace(switch, pairing=pairing)
         measure = partial(loss_and_cost, self.scorer, X, self.target, switch)
         try:
             try:
-                e_orig, cost = measure(None)
+                (e_orig, cost), estimated = measure(None), False
             except TooManyPairs:
-                self.estimated, permutations = True, math.ceil(PREDICTIONS / X.n)
+                estimated, permutations = True, math.ceil(PREDICTIONS / X.n)
                 e_orig, cost = measure((permutations, np.random.default_rng(0)))
         except FractionsError as error:
             warn(f"The reliance of reference is NaN for a category: {error}")
-            return math.nan
+            return math.nan, False
         if not math.isclose(e_orig * self.units, self.loss, rel_tol=REORDERED_LOSS):
             warn(
                 "reference or X has changed since the loss limit was set, so the "
@@ -112,4 +114,4 @@ class Reference:
             )
         reliance = 1 + cost / e_orig if e_orig else math.nan
         switch.check_reliance(reliance)
-        return reliance
+        return reliance, estimated

@@ -114,8 +114,8 @@ class Scorer:
             return self.own.predict_table(as_table(X, self.own._columns))
         return self.predictions(X.for_model(allow_missing=True).copy(), X.n)
 
-    def warn_if_poor(self, y: Array, predictions: Array, weights: Array | None) -> None:
-        """Warn if predicting the mean of y does better, and not by chance."""
+    def warn_if_poor(self, y: Array, predictions: Array, weights: Array | None) -> bool:
+        """Whether predicting the mean of y does better, and not by chance. Say so."""
         mean = partial(np.average, axis=0, weights=weights)
         target = (
             y if predictions.ndim == 1 else np.eye(len(predictions.T))[y.astype(int)]
@@ -127,14 +127,14 @@ class Scorer:
         L_mean = self.loss(y, np.full(predictions.shape, constant))
         loss, of_mean = mean(L), mean(L_mean)
         if np.ptp(y) == 0 or loss <= WORSE * of_mean:
-            return
+            return False
         shares = 1 / len(y) if weights is None else weights
         error = np.linalg.norm(shares * (L - L_mean - (loss - of_mean)))
         # With under 20 rows, chance alone can reach a larger factor.
         far = loss > FAR_WORSE * max(1, 20 / len(y)) * of_mean
         # A model fitted to a shifted y shows itself sooner, by errors of one sign.
         shifted = self.squared and np.sum(mean(target - predictions) ** 2) > loss / 2
-        if far or shifted or loss - of_mean > STANDARD_ERRORS * error:
+        if poor := bool(far or shifted or loss - of_mean > STANDARD_ERRORS * error):
             warn(
                 f"{self.name} is {'far worse' if far else 'worse'} than the mean of y: "
                 f"its loss is {loss:.4g}, against {of_mean:.4g}. So these reliances "
@@ -142,6 +142,7 @@ class Scorer:
                 "not overfitted, and that it was fitted to X and y on these scales, "
                 "and not to centred, standardised or logged ones."
             )
+        return poor
 
     def predictions(self, X: Data, n: int) -> Array:
         output = self._output(X, n)
