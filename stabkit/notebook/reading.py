@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
-from stabkit.notebook import formats
+import stabkit.notebook.formats as formats
 from stabkit.notebook.checking import SEPARATORS, as_list, require_columns
 from stabkit.notebook.formats import are_numbers, cure
 
@@ -56,14 +56,16 @@ def read_file(
     categories : column names
         Columns to keep as labels, even if those look like numbers or dates.
     **options
-        As for `pandas.read_csv`, apart from ``dtype``. A thousands mark counts only
-        between groups of digits. What a converter returns is kept as it is.
+        As for `pandas.read_csv`, but a thousands mark counts only between groups of
+        digits. A ``dtype`` of text keeps a column as labels. What a converter returns is kept as it is.
 
     Raises
     ------
     ValueError
         If the file cannot be read, or has two readings. The message gives the cure.
     """
+    from pandas.api.types import is_numeric_dtype
+
     given = {k: options.pop(k, v) for k, v in MEANINGS.items()}
     if given["thousands"] == (given["decimal"] or "."):
         raise ValueError(
@@ -71,11 +73,13 @@ def read_file(
             f"1.234,5 pass {cure(decimal=',', thousands='.')}, and for 1,234.5 pass "
             f"{cure(decimal='.', thousands=',')}."
         )
-    if "dtype" in options:
-        raise ValueError("In place of dtype, list the columns of labels in categories.")
+    if not isinstance(dtypes := options.pop("dtype", {}), dict):
+        raise ValueError("dtype must name its columns, as in dtype={'zip': str}.")
     if not (names := as_list(columns)):
         raise ValueError("Name at least one column, so that the header can be checked.")
-    categories = as_list(categories)
+    # Numbers are read as numbers anyway, so dtype can only ask for labels.
+    labels = [name for name in dtypes if not is_numeric_dtype(dtypes[name])]
+    categories = as_list(categories) + labels
     names += categories
     for option in ("parse_dates", "converters", "na_values", "date_format"):
         if option == "parse_dates" or isinstance(given[option], dict):

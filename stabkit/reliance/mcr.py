@@ -93,7 +93,7 @@ def model_class_reliance(
     limit = {"epsilon": epsilon, "max_loss": max_loss}
     good = RashomonSet(model_class, X, y, limit, reference, max_pairs, copy=False)
     (switch,) = good._switches([read_group(group, good._sample.columns)])
-    return good._checked()._range(switch, close_gaps=False)
+    return find_range(good._checked()._losses, good.max_loss, switch)
 
 
 @each_warning_once()

@@ -175,7 +175,8 @@ class NearKernelLosses(KernelLosses):
         scales = np.sqrt(np.maximum(values, EPS * values[-1]))
         targets = M[-1, :-1] @ axes / scales
         best, _ = minimise_diagonal(scales**2, scales * targets, self.r)
-        return SumOfSquares(scales, targets, M[-1, -1] - targets @ targets), axes, best
+        constant = float(M[-1, -1] - targets @ targets)
+        return SumOfSquares(scales, targets, constant), axes, best
 
     def warn_if_doubtful(self, group: GroupLosses, z: Array) -> None:
         """The directions that rounding makes doubtful were left out of the class."""

@@ -161,7 +161,8 @@ class RashomonSet:
             given = read_sample(X, y, sample_weight, min_rows=2)
             self._rows, sample = given.rows, given.kept(copy=copy)
         else:
-            self._reference = Reference(reference, X, y, sample_weight, copy)
+            tuned = reference is model_class._fit
+            self._reference = Reference(reference, X, y, sample_weight, copy, tuned)
             self._rows, sample = self._reference.rows, self._reference.sample
         trained_on = model_class._trained_on
         self._sample = sample.with_levels(trained_on) if trained_on else sample
@@ -261,7 +262,9 @@ class RashomonSet:
         """
         group = read_group(group, self._sample.columns)
         (switch,) = self._switches([group], within, conditional)
-        return self._range(switch, close_gaps=True)
+        (found,), of_best = find_ranges(self._losses, self.max_loss, [switch], True)
+        self._warn_if_few_rows([switch], of_best)
+        return found
 
     @each_warning_once()
     def compare(
@@ -409,6 +412,8 @@ class RashomonSet:
 
         table, intervals = self._table(groups, switches, close_gaps=True), {}
         reference = table._reference
+        if not self._reference:
+            self._warn_if_few_rows(switches, reference.values)
         if bootstrap:
             guesses = {
                 (k, sign): end._multipliers
@@ -438,11 +443,6 @@ class RashomonSet:
         named = self._sample.columns.named
         return [Switch(group, named(group), pairing, conditional) for group in groups]
 
-    def _range(self, switch: Switch, close_gaps: bool) -> ClassReliance:
-        found, of_best = find_ranges(self._losses, self.max_loss, [switch], close_gaps)
-        self._warn_if_few_rows([switch], of_best)
-        return found[0]
-
     def _table(
         self, labels: Iterable[Hashable], switches: list[Switch], close_gaps: bool
     ) -> RelianceTable:
@@ -450,8 +450,6 @@ class RashomonSet:
         measure: Callable[[], Reliances] = partial(Reliances, of_best, False)
         if self._reference:
             measure = partial(self._reference.reliances, switches)
-        else:
-            self._warn_if_few_rows(switches, of_best)
         results = dict(zip(labels, found, strict=True))
         return RelianceTable(results, self.max_loss, self.least_loss, measure)
 
@@ -485,7 +483,7 @@ def find_ranges(
         lower, upper = _ends(losses, group, max_loss, close_gaps)
         switch.check_reliance(lower.value)
         lower = replace(lower, bound=max(lower.bound, 0.0))
-        lucky = lower.value > 1 and losses.by_chance(switch, max_loss)
+        lucky = bool(lower.value > 1 and losses.by_chance(switch, max_loss))
         ends = switch.names, lower, upper
         results.append(ClassReliance(*ends, max_loss, least, best, by_chance=lucky))
         of_best.append(1 + group.cost_of_best / least)

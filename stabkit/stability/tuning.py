@@ -400,7 +400,10 @@ def _warn_of_ridge_at_edge(
     if ridges.min() < ridge == ridges.max():
         cure = "Add larger ridges. If the largest still wins, X does not predict y"
     elif 0 < ridge == ridges.min() < ridges.max() and not level:
-        cure = "Add smaller ridges, or try a narrower kernel"
+        cure = (
+            "Add smaller ridges, or try a narrower kernel. If the error is near 0, "
+            "check that no column gives y away"
+        )
     else:
         return
     warn(f"The best of the ridges, {ridge:.3g}, is at the edge of their grid. {cure}.")

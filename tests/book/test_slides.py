@@ -94,7 +94,7 @@ def test_a_deck_has_its_notebooks_question_results_votes_and_summary(folder, pat
         assert vote.input
         assert "answer" in vote.find_next_sibling()["class"]
 
-    ending = re.search(r"## (?:Summary|What to report)\n(.*?)\n## ", source, re.S)
+    ending = re.search(r"## Summary\n(.*?)\n## ", source, re.S)
     points = re.findall(r"^(?:-|\d+\.) (.*)", ending[1], re.M)
     assert points
     assert [point for point in points if words(point) not in text(".summary")] == []

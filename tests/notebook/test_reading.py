@@ -231,7 +231,7 @@ def test_a_comma_in_a_name_of_a_semicolon_file_is_cured(read):
         (PLAIN + PLAIN, {}, "Row 60 repeats the header"),
         (PLAIN, {"na_values": {"stars": [9]}}, "No column 'stars'"),
         (PLAIN, {"parse_dates": ["age"]}, "parse_dates"),
-        (PLAIN, {"dtype": {"age": str}}, "categories"),
+        (PLAIN, {"dtype": str}, "must name its columns"),
     ],
 )
 def test_other_faults_are_named(read, content, options, advice):

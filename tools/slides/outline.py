@@ -13,8 +13,6 @@ from tools.slides.chapter import NOTES, OPENING, Block, Chapter
 from tools.slides.passages import element, passages
 
 OBJECTIVES, SUMMARY, QUESTIONS = "In this chapter", "Summary", "Check yourself"
-# A worksheet ends with this in place of a summary, and has no objectives or questions.
-REPORT = "What to report"
 STATEMENTS = ("definition", "result")
 PROMPT_WORDS = 60  # Four lines. More would crowd the picture.
 FOLDED = ":scope > :not(summary)"
@@ -28,27 +26,22 @@ class Topic:
 
 
 def outline(chapter: Chapter) -> list[Topic]:
-    worksheet = bool(chapter.section(REPORT))
-    ending = REPORT if worksheet else SUMMARY
-    summary = listed(chapter, ending, "summary")
-    main = list(takewhile(lambda block: block.section != ending, chapter.blocks))
+    summary = listed(chapter, SUMMARY, "summary")
+    main = list(takewhile(lambda block: block.section != SUMMARY, chapter.blocks))
     main = [block for block in main if block.section not in (OPENING, OBJECTIVES)]
     notes = chapter.section(NOTES)
     shown = [
         *(block for block in main + notes if block.kind in STATEMENTS),
         *(block for block in main if block.kind == "figure"),
         *votes(chapter, main),
-        *chapter.section(ending),
+        *chapter.section(SUMMARY),
     ]
-    added = background(main + chapter.section(ending) + notes, shown)
+    added = background(main + chapter.section(SUMMARY) + notes, shown)
 
-    topics = list(opening(chapter))
-    if not worksheet:
-        topics.append(listed(chapter, OBJECTIVES, "objectives"))
+    topics = [*opening(chapter), listed(chapter, OBJECTIVES, "objectives")]
     topics += lesson(chapter, main, shown, added)
-    if not worksheet:
-        # Before the summary, which would give their answers away.
-        topics += questions(chapter)
+    # Before the summary, which would give their answers away.
+    topics += questions(chapter)
     topics += [summary, *lesson(chapter, notes, shown, added)]
     return join_short_set_ups(topics)
 

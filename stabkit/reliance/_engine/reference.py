@@ -39,9 +39,16 @@ class Reference:
     poor = False
 
     def __init__(
-        self, model: Predictor, X: Data, y: Data, sample_weight: Data, copy: bool
+        self,
+        model: Predictor,
+        X: Data,
+        y: Data,
+        sample_weight: Data,
+        copy: bool,
+        tuned: bool = False,
     ) -> None:
-        self.scorer = Scorer(model, "reference")
+        self.scorer = Scorer(model, "The tuned fit" if tuned else "reference")
+        self.tuned = tuned
         classes = self.scorer.classes
         if classes and len(classes) > 2:
             raise ValueError(
@@ -78,7 +85,8 @@ class Reference:
         """Warn if the reference loses to the mean, unless its whole class does too."""
         y, shares = self.sample.y, self.sample.rows.shares
         variance = np.average((y - np.average(y, weights=shares)) ** 2, weights=shares)
-        if least_loss <= WORSE * variance or self.loss > FAR_WORSE * least_loss:
+        excused = least_loss > WORSE * variance and self.loss <= FAR_WORSE * least_loss
+        if self.tuned or not excused:  # A class around a fit shares the fit's faults.
             self.poor = self.scorer.warn_if_poor(self.target, self._predictions, shares)
 
     @each_warning_once()

@@ -138,9 +138,9 @@ class Scorer:
             warn(
                 f"{self.name} is {'far worse' if far else 'worse'} than the mean of y: "
                 f"its loss is {loss:.4g}, against {of_mean:.4g}. So these reliances "
-                "describe poor predictions, and say little about y. Check that it is "
-                "not overfitted, and that it was fitted to X and y on these scales, "
-                "and not to centred, standardised or logged ones."
+                "describe poor predictions, and say little about y. It may be "
+                "overfitted, or fitted to rows unlike these: from other clusters, or "
+                "with X or y centred, standardised or logged."
             )
         return poor
 
