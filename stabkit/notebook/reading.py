@@ -57,7 +57,8 @@ def read_file(
         Columns to keep as labels, even if those look like numbers or dates.
     **options
         As for `pandas.read_csv`, but a thousands mark counts only between groups of
-        digits. A ``dtype`` of text keeps a column as labels. What a converter returns is kept as it is.
+        digits. A ``dtype`` of text keeps a column as labels. What a converter returns
+        is kept as it is.
 
     Raises
     ------

@@ -102,7 +102,7 @@ def rashomon_set(
     Warns
     -----
     NumericalWarning
-        If a constant model meets the loss limit, or the reference is worse than one.
+        If the reference is worse than the mean of y.
 
     Examples
     --------
@@ -119,8 +119,7 @@ def rashomon_set(
     """
     limit = {"epsilon": epsilon, "tolerance": tolerance, "max_loss": max_loss}
     good = RashomonSet(model_class, X, y, limit, reference, max_pairs, sample_weight)
-    good._checked()._warn_if_uninformative()
-    return good
+    return good._checked()
 
 
 class RashomonSet:
@@ -138,6 +137,8 @@ class RashomonSet:
 
     # Whether the fit was tuned on clusters, so that the rows are not independent.
     _clustered = False
+    # Whether the set has been said to hold a constant model.
+    _doubted = False
 
     def __init__(
         self,
@@ -190,7 +191,8 @@ class RashomonSet:
             mean((y - mean(y)) ** 2),
             self._reference and self._reference.poor,
         )
-        if variance <= self.max_loss and not said:
+        if variance <= self.max_loss and not (said or self._doubted):
+            self._doubted = True
             warn(
                 f"A constant model, the mean of y, has a loss of {variance:.4g}, "
                 f"within the loss limit of {self.max_loss:.4g}. So a model that "
@@ -389,6 +391,12 @@ class RashomonSet:
         progress : bool
             Count the resamples on standard error from the start, and in a log too.
 
+        Warns
+        -----
+        NumericalWarning
+            If a constant model meets the loss limit, or if a handful of rows produce a
+            large reliance.
+
         Examples
         --------
         >>> from stabkit import LinearClass
@@ -412,6 +420,7 @@ class RashomonSet:
 
         table, intervals = self._table(groups, switches, close_gaps=True), {}
         reference = table._reference
+        self._warn_if_uninformative()
         if not self._reference:
             self._warn_if_few_rows(switches, reference.values)
         if bootstrap:

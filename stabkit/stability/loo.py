@@ -13,6 +13,7 @@ from stabkit._data.sample import Sample, read_sample
 from stabkit._numerics.diagnostics import each_warning_once, warn
 from stabkit._numerics.inverse import Inverse, Pseudoinverse, factor
 from stabkit._numerics.kernel_matrix import KernelMatrix
+from stabkit._numerics.linalg import NOT_ROUNDING
 from stabkit._numerics.tall import Blocks
 from stabkit._types import Array, Data, Labelled, Positions
 from stabkit.kernels import KernelLike, as_kernel
@@ -28,6 +29,8 @@ from stabkit.stability.fit import MAX_ROWS, fit_matrix, sample_matrix
 TINY_WEIGHT = 1e-8
 # With fewer rows, chance alone may let an intercept halve the error.
 ENOUGH_ROWS = 20
+# y is far from 0 if its mean is this many times its deviation.
+FAR = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,8 +177,8 @@ def leave_out(
         remove = partial(remove_clusters, Pseudoinverse(K, ridge), clusters[rows.kept])
     r, distances, h, shifts, errors, changes, freedom = remove(K.scaled(sample.y))
     K.warn_of_lost_rows(ridge)
-    if not K.intercept and _seems_off_centre(K, sample.y, h):
-        _warn_of_missing_intercept(r, remove(K.s).r)
+    if not K.intercept and _may_need_intercept(K, sample.y, r, h):
+        _warn_of_missing_intercept(r, remove(K.s).r, K.s)
 
     residuals, leverage = np.zeros((2, given.n))
     residuals[rows.kept], leverage[rows.kept] = r / K.s, h
@@ -220,19 +223,22 @@ def _remove_rows(G: Inverse, y: Array) -> Removal:
     return Removal(r, distances, h, shifts, free * r, h * r, free.sum())
 
 
-def _seems_off_centre(K: KernelMatrix, y: Array, h: Array) -> bool:
-    """Whether large residuals may be an intercept's doing.
+def _may_need_intercept(K: KernelMatrix, y: Array, r: Array, h: Array) -> bool:
+    """Whether the residuals r may be an intercept's doing.
 
-    In a fit that nearly interpolates, one unstable direction can dominate the residuals
-    of any target, a constant included. So there, y itself must be far from 0.
+    A few features may be unable to fit a constant. Any other fit can, if its ridge lets
+    it, so there y itself must be far from 0.
     """
-    far_from_0 = norm(K.s * y) < np.sqrt(2) * abs(K.s**2 @ y) / norm(K.s)
-    return len(y) >= ENOUGH_ROWS and bool(far_from_0 or h.mean() < 0.5)
+    if len(y) < ENOUGH_ROWS or norm(r) <= NOT_ROUNDING * norm(K.s * y):
+        return False
+    mean = K.s**2 @ y / (K.s @ K.s)
+    far_from_0 = abs(mean) * norm(K.s) > FAR * norm(K.s * (y - mean))
+    return bool(far_from_0 or (K.features is not None and h.mean() < 0.5))
 
 
-def _warn_of_missing_intercept(r: Array, r_of_ones: Array) -> None:
-    """Taking b from y takes b times the second from r. See what the best b removes."""
-    if not (norm(r) and norm(r_of_ones)):
+def _warn_of_missing_intercept(r: Array, r_of_ones: Array, ones: Array) -> None:
+    """Taking b from y takes b r_of_ones from r. See what the best b removes."""
+    if norm(r_of_ones) <= NOT_ROUNDING * norm(ones):
         return
     if (share := (r / norm(r) @ (r_of_ones / norm(r_of_ones))) ** 2) > 0.5:
         warn(

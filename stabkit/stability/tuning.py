@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -286,19 +285,22 @@ def tune(
     matrices = list(map(matrix, tried))
     grid = _default_ridges(matrices) if ridges is None else _read_ridges(ridges)
     kept = None if labels is None else labels[given.rows.kept]
-    errors, best, best_K = list[Array](), 0, matrices[0]
-    for k in with_progress(count(), len(tried), "kernels"):
-        K = matrices.pop(0)  # Only the best kernel's eigenvectors are kept.
-        errors.append(_errors(K, K.scaled(sample.y), grid, kept))
-        if errors[k].min() < errors[best].min():
-            best, best_K = k, K
-        if not (own or matrices) and (narrower := _narrower(tried, errors, sample)):
-            tried += (narrower,)
-            matrices.append(matrix(narrower))
-        if not matrices:
-            break
+    errors, best_K = list[Array](), matrices[0]
 
-    table, kernel = np.array(errors), tried[best]
+    def attempt(K: KernelMatrix) -> None:
+        nonlocal best_K  # Only the best kernel's eigenvectors are kept.
+        errors.append(_errors(K, K.scaled(sample.y), grid, kept))
+        if errors[-1].min() < np.min(errors[:-1], initial=np.inf):
+            best_K = K
+
+    for _ in with_progress(tried, len(tried), "kernels"):
+        attempt(matrices.pop(0))
+    while not own and (narrower := _narrower(tried[-1], errors, sample)):
+        tried += (narrower,)
+        attempt(matrix(narrower))
+
+    table = np.array(errors)
+    kernel = tried[best := table.min(axis=1).argmin()]
     ridge = float(grid[table[best].argmin()])
     _warn_of_ridge_at_edge(ridge, grid, table[best], by_default=ridges is None)
     if own:
@@ -346,11 +348,9 @@ def _default_kernels(sample: Sample, max_rows: float) -> tuple[KernelLike, ...]:
     return Linear(), *(RBF(b * math.sqrt(sample.columns.count)) for b in BANDWIDTHS)
 
 
-def _narrower(
-    tried: tuple[Any, ...], errors: list[Array], sample: Sample
-) -> Kernel | None:
+def _narrower(last: Any, errors: list[Array], sample: Sample) -> Kernel | None:
     """A further default kernel, if the last did best or the rows are dense enough."""
-    d, width = sample.columns.count, tried[-1].bandwidth / 2
+    d, width = sample.columns.count, last.bandwidth / 2
     gains = (1 + LEVEL) * errors[-1].min() < np.min(errors[:-1])
     # Rows in d dimensions lie about n^(-1/d) apart, so a few columns can hold detail
     # that no wider kernel has seen any sign of.

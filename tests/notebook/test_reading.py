@@ -263,3 +263,9 @@ def test_the_options_on_the_help_page_work(read, has, content, first):
     (row,) = [line for line in page.splitlines() if line.startswith(f"| {has}")]
     (cure,) = cures(row.split(" | ")[1])
     assert list(read(content, **cure).iloc[0]) == first
+
+
+def test_a_dtype_of_text_keeps_labels(tmp_path):
+    (path := tmp_path / "sales.csv").write_text("zip,price\n01234,5\n1234,6\n")
+    table = read_file(path, "price", dtype={"zip": str, "price": float})
+    assert table.to_dict("list") == {"zip": ["01234", "1234"], "price": [5, 6]}

@@ -20,11 +20,23 @@ from scipy.spatial.distance import cdist
 import stabkit as sk
 from stabkit.kernels import Kernel
 from stabkit.notebook import Slider
+from stabkit.reliance.bootstrap import Bootstrap
 from tools.chapters import NOTEBOOKS, execute, read
 
 FIRST, SECOND = "bc84b73", "505d3b2"
 X = np.random.default_rng(0).uniform(size=(20, 2))
 Y = X.mean(axis=1) + np.random.default_rng(1).uniform(-0.1, 0.1, size=20)
+# The interval has been corrected since both releases. This puts their own back, as the
+# changelog's upgrade step does, so that all the rest must print what it did.
+PERCENTILE_INTERVAL = """
+from stabkit.reliance.bootstrap import Bootstrap
+
+def percentile(self, bounds, mcr):
+    low, high = self.percentiles(bounds)
+    return low[0], high[1]
+
+Bootstrap.interval = percentile
+"""
 
 
 def record(release, name):
@@ -136,8 +148,10 @@ def test_a_subclass_of_kernel_gives_its_formula_and_its_facts():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", record(FIRST, "chapters"))
-def test_a_chapter_of_the_first_release_prints_what_it_did(name, capsys):
+def test_a_chapter_of_the_first_release_prints_what_it_did(name, capsys, monkeypatch):
     namespace = {"display": lambda *_: None}
+    monkeypatch.setattr(Bootstrap, "interval", Bootstrap.interval)  # To undo the next.
+    exec(PERCENTILE_INTERVAL, {})
     for cell in record(FIRST, "chapters")[name]:
         exec(cell["code"], namespace)
         assert capsys.readouterr().out == cell["printed"], cell["code"]
@@ -166,6 +180,9 @@ def test_a_chapter_of_the_second_release_prints_what_it_did(name, tmp_path):
     notebook = read(path)
     code = [cell["code"] for cell in released]
     if code != [cell["code"] for cell in code_and_text(notebook)]:
-        notebook = new_notebook(cells=list(map(new_code_cell, code)))
+        notebook = new_notebook(
+            cells=[*map(new_code_cell, [PERCENTILE_INTERVAL, *code])]
+        )
         execute(notebook, tmp_path)
+        del notebook.cells[0]
     assert code_and_text(notebook) == released

@@ -82,3 +82,5 @@ def test_the_plain_call_says_when_it_lacks_an_intercept():
         plain = sk.leave_one_out(X, y, tuned.kernel, ridge=tuned.ridge)
     assert tuned.leave_one_out().mse < y.var() < plain.mse
     sk.leave_one_out(X, y - y.mean(), Linear())
+    with pytest.warns(NumericalWarning, match="no intercept"):
+        sk.leave_one_out(X, y + 1000, RBF(0.05))
