@@ -28,7 +28,7 @@ class Model(ABC):
 
     coef: Labelled
     intercept: float
-    # Kept only by a model that was fitted to categories, since it holds their levels.
+    # Kept only by a model that was fitted to categories in X or y, for their levels.
     _fitted_to: Columns | None = None
 
     @abstractmethod
@@ -191,15 +191,15 @@ class FeatureModel(Model):
 
 
 def linear_model(w: Array, intercept: float, columns: Columns) -> LinearModel:
-    levels = columns if columns.levels else None
-    return LinearModel(labelled(w, columns.labels), intercept, _fitted_to=levels)
+    fitted = columns if columns.levels or columns.words else None
+    return LinearModel(labelled(w, columns.labels), intercept, _fitted_to=fitted)
 
 
 def kernel_model(
     a: Labelled, intercept: float, kernel: KernelLike, D: Array, columns: Columns
 ) -> KernelModel:
-    levels = columns if columns.levels else None
-    return KernelModel(a, intercept, kernel, D, columns.labels, _fitted_to=levels)
+    fitted = columns if columns.levels or columns.words else None
+    return KernelModel(a, intercept, kernel, D, columns.labels, _fitted_to=fitted)
 
 
 def feature_model(w: Array, k: Kernel, columns: Columns) -> LinearModel | FeatureModel:

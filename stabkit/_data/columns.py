@@ -21,12 +21,14 @@ MAX_LEVELS, MAX_TOTAL_LEVELS = 2_000, 4_000
 class Columns:
     """The caller's `count` columns, which are `width` columns of numbers.
 
-    A category, whose position is a key of `levels`, has one for each level.
+    A category, whose position is a key of `levels`, has one for each level. If y was
+    a category of two `words`, a model needs them too: the first was 0, the second 1.
     """
 
     count: int
     names: Names | None = None
     levels: Mapping[int, Names] = field(default_factory=dict)
+    words: Names | None = None
 
     def __post_init__(self) -> None:
         for j, levels in self.levels.items():

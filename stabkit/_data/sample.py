@@ -9,7 +9,15 @@ import numpy as np
 from stabkit._data.columns import Columns
 from stabkit._data.labels import indexes_agree, labelled, row_index
 from stabkit._data.raw import RawTable, read_raw
-from stabkit._data.table import Table, as_table, as_vector, codes, one_column
+from stabkit._data.table import (
+    Table,
+    are_words,
+    as_table,
+    as_vector,
+    codes,
+    one_column,
+    two_words,
+)
 from stabkit._numerics.linalg import NEGLIGIBLE_WEIGHT
 from stabkit._types import Array, Data, Labelled, Names, Positions
 
@@ -113,11 +121,23 @@ class Sample:
         kept, weights = self.rows.kept, self.rows.weights
         raw = self.raw.take(kept)
         rows = Rows(len(kept), raw.index, None if weights is None else weights[kept])
-        return Sample(as_table(raw), self.y[kept], rows, raw)
+        sample = Sample(as_table(raw), self.y[kept], rows, raw)
+        return sample.with_y(sample.y, self.columns.words)
+
+    def with_y(self, y: Array, words: Names | None) -> "Sample":
+        """The same rows with this y, in which 0 and 1 stand for any `words`."""
+        columns = replace(self.columns, words=words)
+        return replace(self, y=y, table=replace(self.table, columns=columns))
 
     def with_levels(self, trained: Columns) -> "Sample":
         """These rows, with the levels of the training rows, whose columns they need."""
         own = self.columns
+        if trained.words and own.words != trained.words:
+            y = self.y
+            if own.words:
+                new = codes(read_raw(own.words, "y"), 0, trained.words)
+                y = new[y.astype(np.intp)].astype(np.float64)
+            return self.with_y(y, trained.words).with_levels(trained)
         if not trained.matches(own.count, own.names):
             as_table(self.raw, trained)  # Only 0/1 columns for a category will pass.
             return self
@@ -140,6 +160,7 @@ def read_sample(
     *,
     min_rows: int = 1,
     classes: Names | None = None,
+    words: Names | None = None,
 ) -> Sample:
     """Read X, y and the weights together."""
     raw = read_raw(X)
@@ -150,16 +171,26 @@ def read_sample(
                 f"{raw.n:,} rows, so a model could memorise the rows by it. Drop it if "
                 "it is an identifier, or pool its rare levels."
             )
-    table, target = as_table(raw), read_target(y, raw, classes)
-    return Sample(table, target, read_rows(raw, y, sample_weight, min_rows), raw)
+    table, (target, words) = as_table(raw), read_target(y, raw, classes, words)
+    rows = read_rows(raw, y, sample_weight, min_rows)
+    return Sample(table, target, rows, raw).with_y(target, words)
 
 
-def read_target(y: Data, X: RawTable, classes: Names | None = None) -> Array:
-    """y as numbers; given a classifier's classes, as positions among them."""
-    raw = Rows(X.n, X.index).read(y, "y")
+def read_target(
+    y: Data, X: RawTable, classes: Names | None, words: Names | None
+) -> tuple[Array, Names | None]:
+    """y as numbers, and any two words for which its 0 and 1 stand.
+
+    Labels become positions among a classifier's `classes`, or among the `words` that
+    one of our own models was fitted to.
+    """
+    raw = one_column(Rows(X.n, X.index).read(y, "y"))
+    if words and are_words(raw.labels(0)):
+        classes = words
     if classes is None:
-        return as_vector(raw)
-    return codes(one_column(raw), 0, classes).astype(np.float64)
+        return as_vector(raw), words or two_words(raw)
+    words = classes if are_words(classes) else None
+    return codes(raw, 0, classes).astype(np.float64), words
 
 
 def read_rows(X: RawTable, y: Data, sample_weight: Data, min_rows: int) -> Rows:

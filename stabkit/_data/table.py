@@ -1,6 +1,6 @@
 """Tables, vectors and matrices as numbers, in their own columns or in a model's."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Number
@@ -198,6 +198,16 @@ def one_column(raw: RawTable) -> RawTable:
     return raw
 
 
+def two_words(raw: RawTable) -> Names | None:
+    """The levels of a lone category, if there are two and they are not numbers."""
+    levels = raw.levels.get(0, ())
+    return levels if len(levels) == 2 and are_words(levels) else None
+
+
+def are_words(labels: Iterable[Any]) -> bool:
+    return not all(isinstance(label, Number) for label in labels)
+
+
 def as_vector(raw: RawTable) -> Array:
     """One column of numbers. A category of two words becomes 0 and 1, in order."""
     levels = one_column(raw).levels.get(0, ())
@@ -207,8 +217,8 @@ def as_vector(raw: RawTable) -> Array:
             f"quantities. Take one level at a time, as in {raw.name} == {levels[0]!r}, "
             "or convert it to numbers if that is what they are."
         )
-    if len(levels) == 2 and not all(isinstance(x, Number) for x in levels):
-        return codes(raw, 0, levels).astype(np.float64)
+    if words := two_words(raw):
+        return codes(raw, 0, words).astype(np.float64)
     vector = raw.numbers(0).astype(np.float64, copy=False).view()
     vector.flags.writeable = False
     return vector

@@ -148,7 +148,7 @@ def model_reliance(
     1.0
     """
     scorer, X = Scorer(model, "model", loss), read_raw(X)
-    target = read_target(y, X, scorer.classes)
+    target, _ = read_target(y, X, scorer.classes, scorer.words)
     rows, columns = read_rows(X, y, sample_weight, min_rows=2), Columns(X.d, X.names)
     group = read_group(group, columns)
     pairing = read_pairing(rows, within, conditional, max_pairs)

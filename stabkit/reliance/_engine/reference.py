@@ -8,7 +8,7 @@ import numpy as np
 
 from stabkit._data.raw import RawTable, read_raw
 from stabkit._data.sample import read_sample
-from stabkit._data.table import as_vector
+from stabkit._data.table import as_vector, two_words
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._types import Array, Data, Predictor
 from stabkit.reliance._engine.pairs import TooManyPairs
@@ -56,14 +56,16 @@ class Reference:
                 "number. Take one class at a time: fit the reference to y == "
                 f"{classes[0]!r}, and pass that as y."
             )
-        given = read_sample(X, y, sample_weight, min_rows=2, classes=classes)
+        given = read_sample(
+            X, y, sample_weight, min_rows=2, classes=classes, words=self.scorer.words
+        )
         self.rows, self.target, self.units = given.rows, given.y[given.rows.kept], 1.0
         self.scorer.check_outcome(self.target)
         if classes:
             # The class sees y as it would without this reference, if it could read it.
             raw, numeric = read_raw(y, "y"), np.array(classes).dtype.kind in "biuf"
             if numeric or raw.levels:
-                given = replace(given, y=as_vector(raw))
+                given = given.with_y(as_vector(raw), two_words(raw))
             if numeric:
                 self.units = float(np.ptp(np.array(classes, dtype=float))) ** 2
         self.sample = given.kept(copy=copy)

@@ -56,6 +56,7 @@ class Scorer:
         owner = getattr(model, "__self__", model) if is_method else model
         libraries.check_needs_only_X(owner, name)
         self.owner, self.own = owner, _own_model(owner)
+        self.words = self.own._columns.words if self.own else None
         self.classes = _classes(owner, name)
         self.probabilities = hasattr(model, "predict_proba")
         if labels := libraries.binomial_classes(owner):
