@@ -128,7 +128,7 @@ class KernelModel(Model):
     coef : array or Series
         One number for each row of the dictionary.
     intercept : float
-        The class's offset.
+        A `KernelClass` fixes it at its offset.
     kernel : callable
     dictionary : array
         D, with its columns in the order of `columns`.

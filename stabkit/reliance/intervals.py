@@ -46,7 +46,7 @@ class BootstrapInterval(Summary):
         The bound on MCR+ in each resample. Both are NaN if the class interpolates it.
     percentile : pair of floats
         The source's own interval, from the low tail of MCR- to the high tail of MCR+.
-        It covers too seldom.
+        It covers too seldom when the noise is skewed or the columns are many.
     """
 
     group: Names

@@ -4,7 +4,7 @@ With features Z in which a model's squared norm is theta'theta, the fit minimise
 
     J(theta) = (sum of w (y - b - Z theta)² + ridge theta'theta) / sum of w.
 
-J is a quadratic. So in suitable coordinates z it is its least value plus z'z, and the
+By Proposition 13.10, in suitable coordinates z it is its least value plus z'z. So the
 models within r of that value are a ball, as the search needs.
 """
 

@@ -158,14 +158,15 @@ class RashomonSet:
         # Strata and clusters have a label for each of `_rows`, even those of weight 0.
         if reference is None and "max_loss" not in self._limit:
             reference = model_class._fit
+        trained_on = model_class._trained_on
         if reference is None:
-            given = read_sample(X, y, sample_weight, min_rows=2)
+            words = trained_on.words if trained_on else None
+            given = read_sample(X, y, sample_weight, min_rows=2, words=words)
             self._rows, sample = given.rows, given.kept(copy=copy)
         else:
             tuned = reference is model_class._fit
             self._reference = Reference(reference, X, y, sample_weight, copy, tuned)
             self._rows, sample = self._reference.rows, self._reference.sample
-        trained_on = model_class._trained_on
         self._sample = sample.with_levels(trained_on) if trained_on else sample
         units = self._reference.units if self._reference else 1.0
         self._epsilon = units * self._limit.get("epsilon", 0.0)

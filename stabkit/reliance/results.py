@@ -371,8 +371,8 @@ def notes(results: Mapping[Hashable, ClassReliance]) -> list[str]:
     said, ends = [], [e for each in results.values() for e in (each.lower, each.upper)]
     if lucky := [str(label) for label, each in results.items() if each.by_chance]:
         said.append(
-            f"Chance alone could put MCR- this far above 1 for {', '.join(lucky)}: the "
-            "rows flatter the best model."
+            f"Chance alone could explain why MCR- is above 1 for {', '.join(lucky)}: "
+            "an F test finds no clear gain in fit."
         )
     if any(has_gap(e) and math.isfinite(e.bound) and not e._refined for e in ends):
         said.append("rashomon_set closes the gap to a bound.")

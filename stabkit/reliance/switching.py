@@ -6,7 +6,7 @@ a conditional switch only U, the part of it that the other columns do not predic
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,13 @@ import numpy as np
 
 from stabkit._data.table import Table
 from stabkit._numerics.least_squares import LeastSquares
-from stabkit._numerics.linalg import NOT_ROUNDING, ZERO_IN_ROWS, lengths
+from stabkit._numerics.linalg import (
+    BLOCK_ROWS,
+    NOT_ROUNDING,
+    ZERO_IN_ROWS,
+    lengths,
+    root_of_blocks,
+)
 from stabkit._types import Array, Mask, Names, Positions
 from stabkit.reliance._engine.pairs import Pairing, Pairs
 
@@ -72,12 +78,17 @@ class Switch:
 
     def residuals(self, table: Table) -> Array:
         """U: the group, less its regression on the other columns and an intercept."""
-        X, w = table.values, self.pairing.w
-        centred = X - X[w.argmax()]
-        centred -= w @ centred
-        root, sizes = np.sqrt(w)[:, None] * centred, np.sqrt(w @ X**2)
+        w = self.pairing.w
+        (first,) = table.take(np.array([w.argmax()]))  # This keeps timestamps' digits.
+        mean = sum(w[i] @ (X - first) for i, X in table.blocks(BLOCK_ROWS))
+
+        def centred() -> Iterator[tuple[slice, Array]]:
+            return ((i, X - first - mean) for i, X in table.blocks(BLOCK_ROWS))
+
+        root = root_of_blocks(np.sqrt(w[i, None]) * X for i, X in centred())
+        sizes = np.hypot(first + mean, lengths(root))
         T = self.residual_map(root, table.inside(self.group), sizes)
-        return np.asarray(centred @ T)
+        return np.concatenate([X @ T for _, X in centred()])
 
     def residual_map(self, root: Array, inside: Mask, sizes: Array) -> Array:
         """T with U = (X - mean) T, from a root of X's covariance and its `sizes`."""

@@ -27,8 +27,9 @@ from stabkit.stability.fit import MAX_ROWS, fit_matrix, sample_matrix
 
 # Scaling by the root of a weight below this share of the greatest costs four digits.
 TINY_WEIGHT = 1e-8
-# With fewer rows, chance alone may let an intercept halve the error.
-ENOUGH_ROWS = 20
+# Chance may let an intercept halve the error. So with fewer rows than the second number
+# it must do more, and with fewer than the first it is never blamed.
+ENOUGH_ROWS, SURE_ROWS = 20, 100
 # y is far from 0 if its mean is this many times its deviation.
 FAR = 5
 
@@ -240,7 +241,8 @@ def _warn_of_missing_intercept(r: Array, r_of_ones: Array, ones: Array) -> None:
     """Taking b from y takes b r_of_ones from r. See what the best b removes."""
     if norm(r_of_ones) <= NOT_ROUNDING * norm(ones):
         return
-    if (share := (r / norm(r) @ (r_of_ones / norm(r_of_ones))) ** 2) > 0.5:
+    share = (r / norm(r) @ (r_of_ones / norm(r_of_ones))) ** 2
+    if share > max(0.5, SURE_ROWS / (SURE_ROWS + len(r))):
         warn(
             f"About {share:.0%} of the leave-one-out error comes from having no "
             "intercept. Pass intercept=True. After tune, call its leave_one_out()."

@@ -18,7 +18,7 @@ from stabkit._numerics.inverse import Pseudoinverse, SpectralInverse
 from stabkit._numerics.kernel_matrix import KernelMatrix, diagonal
 from stabkit._numerics.linalg import LARGEST, orthonormal, pivoted_cholesky
 from stabkit._numerics.tall import Blocks
-from stabkit._types import Array, Data, Positions
+from stabkit._types import Array, Data, Mask, Positions
 from stabkit.kernels import (
     RBF,
     Kernel,
@@ -34,14 +34,16 @@ from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, sample_matrix
 from stabkit.stability.loo import LeaveOneOut, leave_out
 from stabkit.stability.scales import standardised, warn_of_unequal_scales
 
-# The default bandwidths, as multiples of the root of the number of columns. The
-# narrowest may be halved several times, down to the last multiple.
+# The default bandwidths, as multiples of the usual one for d standardised columns, the
+# root of d / 2. The narrowest may be halved several times, down to the last multiple.
 BANDWIDTHS, NARROWEST = (2.0, 1.0, 0.5), 1 / 128
 # The default ridges run between these multiples of the trace of K: from the least that
 # rounding leaves alone, to one that leaves almost nothing of the fit.
 LEAST_RIDGE, GREATEST_RIDGE, PER_DECADE = 1e-8, 10.0, 4
 # They also reach this share of the faintest feature's sum of squares.
 BELOW_FAINTEST = 1e-4
+# A ridge below this, for each row, must lower the error by this share to be chosen.
+TINY_RIDGE, MUCH = 1e-5, 0.1
 # Errors that differ by less than this share have levelled off.
 LEVEL = 1e-3
 # A row this near the span, as a share of its k(x, x), would add only rounding.
@@ -116,8 +118,9 @@ class Tuning(Summary):
         weights, the sum is weighted and n is their total. A kernel model's centres are
         as many of the training rows as the ranges need.
 
-        The set describes models that are as good as the fit. It need not hold the
-        true function, and with few training rows it does not.
+        This is Definition 13.9. The set describes models that are as good as the fit on
+        these rows. On fresh ones some do worse, above all where the ridge is tiny. The
+        set need not hold the true function, and with few training rows it does not.
 
         Parameters
         ----------
@@ -237,10 +240,12 @@ def tune(
         As for `fit_kernel`, except that there is an intercept by default.
     kernels : a kernel, or a list of them, optional
         By default `Linear`, and Gaussians of bandwidth 2, 1 and 1/2 times the root of
-        the number of columns. Narrower ones are added while they do better, or while
-        the rows are dense enough to show finer detail.
+        half the number of columns. Narrower ones are added while they do better, or
+        while the rows are dense enough to show finer detail.
     ridges : numbers from 0 up, optional
         By default, four to each power of ten, over a range that suits the size of K.
+        With no kernels, those below n / 100,000 are left out unless they lower the
+        error by a tenth, since they make `Tuning.good_models` too loose.
     standardise : bool, optional
         Give each numeric column a deviation of 1, and with an intercept a mean of 0, on
         these rows. A constant column is then ignored. By default this is done only if
@@ -299,17 +304,29 @@ def tune(
         tried += (narrower,)
         attempt(matrix(narrower))
 
-    table = np.array(errors)
-    kernel = tried[best := table.min(axis=1).argmin()]
-    ridge = float(grid[table[best].argmin()])
+    table, shown = np.array(errors), np.ones(len(grid), dtype=bool)
+    if not own and ridges is None:
+        shown = _worth_using(grid / (best_K.s @ best_K.s), table)
+    best, column = np.unravel_index(table[:, shown].argmin(), table[:, shown].shape)
+    kernel, ridge = tried[best], float(grid[shown][column])
     _warn_of_ridge_at_edge(ridge, grid, table[best], by_default=ridges is None)
     if own:
         _warn_of_bandwidth_at_edge(kernel, tried, table.min(axis=1))
-    fit = fit_matrix(best_K, sample, on_raw_rows(kernel), ridge, given.rows)
-    options = bool(intercept), scaled, labels
-    return Tuning(
-        kernel, ridge, replace(fit, kernel=kernel), table, tried, grid, given, *options
-    )
+
+    K = best_K if best == table.min(axis=1).argmin() else matrix(kernel)
+    fit = fit_matrix(K, sample, on_raw_rows(kernel), ridge, given.rows)
+    found = kernel, ridge, replace(fit, kernel=kernel), table[:, shown], tried
+    return Tuning(*found, grid[shown], given, bool(intercept), scaled, labels)
+
+
+def _worth_using(ridges_per_row: Array, errors: Array) -> Mask:
+    """The ridges, less the tiny ones unless they gain much.
+
+    A wide kernel with a tiny ridge may match a narrower one by luck. Its good models
+    then have almost no limit away from the rows, and some predict badly on fresh ones.
+    """
+    usual = ridges_per_row >= TINY_RIDGE
+    return usual | (errors[:, usual].min() > (1 + MUCH) * errors.min())
 
 
 def _errors(
@@ -345,7 +362,8 @@ def _default_kernels(sample: Sample, max_rows: float) -> tuple[KernelLike, ...]:
             f"{limit:,.0f}. Tune on fewer and hold out the rest, raise max_rows, or "
             "for linear models alone pass kernels=Linear() and standardise=True."
         )
-    return Linear(), *(RBF(b * math.sqrt(sample.columns.count)) for b in BANDWIDTHS)
+    usual = math.sqrt(sample.columns.count / 2)
+    return Linear(), *(RBF(b * usual) for b in BANDWIDTHS)
 
 
 def _narrower(last: Any, errors: list[Array], sample: Sample) -> Kernel | None:
@@ -356,7 +374,9 @@ def _narrower(last: Any, errors: list[Array], sample: Sample) -> Kernel | None:
     # that no wider kernel has seen any sign of.
     dense = width / math.sqrt(d) >= 2 * sample.n ** (-1 / d)
     return (
-        RBF(width) if (gains or dense) and width >= NARROWEST * math.sqrt(d) else None
+        RBF(width)
+        if (gains or dense) and width >= NARROWEST * math.sqrt(d / 2)
+        else None
     )
 
 

@@ -84,3 +84,18 @@ def test_the_plain_call_says_when_it_lacks_an_intercept():
     sk.leave_one_out(X, y - y.mean(), Linear())
     with pytest.warns(NumericalWarning, match="no intercept"):
         sk.leave_one_out(X, y + 1000, RBF(0.05))
+
+
+@pytest.mark.filterwarnings("ignore:The best of the ridges")
+def test_a_tiny_ridge_is_chosen_only_if_it_gains_much():
+    outcomes = set()
+    for seed, noise in enumerate(np.geomspace(0.003, 0.3, 12)):
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(-2, 2, size=(150, 2))
+        y = np.sin(X[:, 0]) * X[:, 1] + noise * rng.normal(size=150)
+        tuned, every = tune(X, y), tune(X, y, ridges=np.geomspace(3e-6, 30, 29))
+        is_tiny, would_be = tuned.ridge < 150e-5, every.ridge < 150e-5
+        assert tuned.errors.min() <= (1.01 if is_tiny else 1.11) * every.errors.min()
+        assert tuned.leave_one_out().mse == pytest.approx(tuned.errors.min())
+        outcomes.add((is_tiny, would_be))
+    assert {(True, True), (False, True)} <= outcomes
