@@ -52,7 +52,9 @@ def plot_influence(
     ax.axhline(0, **DASHED)
     ax.plot(x[counted], r[counted], "o", color=colours.blue, markersize=4, alpha=0.6)
     # A row with no Cook's distance has leverage 1, and so decides its own fit.
-    most = np.argsort(-np.nan_to_num(influence, nan=np.inf), kind="stable")[:NAMED]
+    order = np.lexsort((-np.abs(r), -np.nan_to_num(influence, nan=np.inf)))
+    # A cluster's rows tie, and the one with the largest residual stands for them all.
+    most = order[np.diff(influence[order], prepend=np.nan) != 0][:NAMED]
     ax.plot(x[most], r[most], "D", color=colours.orange, label=f"greatest {measure}")
     # The names go above, beside and below, lest those of close rows overprint.
     for i, height in zip(most[np.argsort(-r[most])], (7, -3, -13), strict=False):

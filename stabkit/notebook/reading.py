@@ -55,7 +55,7 @@ def read_file(
         another case, and the table takes your spelling.
     categories : column names
         Columns to keep as labels, even if those look like numbers or dates.
-    **options
+    options : keywords
         As for `pandas.read_csv`, but a thousands mark counts only between groups of
         digits. A ``dtype`` of text keeps a column as labels. What a converter returns
         is kept as it is.

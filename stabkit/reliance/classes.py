@@ -133,7 +133,8 @@ class ClassLosses(ABC):
         """The combinations of the columns' coefficients that these rows give."""
         raise TypeError(
             "model_class has no coefficient for each column, as only a LinearClass or "
-            "a RidgeClass does. Ask for its predictions or its reliance."
+            "a RidgeClass does. Ask for its predictions or its reliance; or for good "
+            "linear models, use tune(X, y, Linear(), standardise=True)."
         )
 
     def by_chance(self, switch: Switch, max_loss: float) -> bool:

@@ -75,6 +75,11 @@ class NearFit(ModelClass):
         """Those of them that are also within the tolerance of the fit on these rows."""
         limit = {"tolerance": tolerance}
         good = RashomonSet(self, X, y, limit, self._fit, MAX_PAIRS, sample_weight)
+        if not np.ptp(good._sample.y):
+            raise ValueError(
+                "y is the same in every held-out row, so there is nothing to explain. "
+                "If the rows are sorted, shuffle them before you split them."
+            )
         refuse_training_rows(self.training, good._sample)
         good._checked()._warn_if_uninformative()
         good._clustered = clustered

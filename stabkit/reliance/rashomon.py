@@ -434,6 +434,9 @@ class RashomonSet:
             mcr = np.array([(r.lower.bound, r.upper.bound) for r in table.values()]).T
             ends = np.column_stack(bootstrap.interval(bootstrap.bounds(*drawn), mcr))
             intervals = {f"{100 * level:g}% interval": ends}
+            for (label, result), low in zip(table.items(), ends[:, 0], strict=True):
+                if low <= 1 < result.lower.bound:
+                    table._results[label] = replace(result, by_chance=True)
         return replace(
             table,
             _measure_reference=partial(Reliances, *reference),

@@ -121,7 +121,8 @@ class ClassReliance:
         A model that attains it. From training rows, it can serve as a `reference`.
     by_chance : bool
         Whether MCR- is above 1 by no more than chance would give a useless group
-        (chapter 15). Only a `LinearClass` or a `RidgeClass` is tested.
+        (chapter 15). A `LinearClass` or a `RidgeClass` is judged by an F test. In a
+        table with resamples, it is also true if the interval reaches 1.
     """
 
     group: Names
@@ -371,8 +372,7 @@ def notes(results: Mapping[Hashable, ClassReliance]) -> list[str]:
     said, ends = [], [e for each in results.values() for e in (each.lower, each.upper)]
     if lucky := [str(label) for label, each in results.items() if each.by_chance]:
         said.append(
-            f"Chance alone could explain why MCR- is above 1 for {', '.join(lucky)}: "
-            "an F test finds no clear gain in fit."
+            f"Chance alone could explain why MCR- is above 1 for {', '.join(lucky)}."
         )
     if any(has_gap(e) and math.isfinite(e.bound) and not e._refined for e in ends):
         said.append("rashomon_set closes the gap to a bound.")

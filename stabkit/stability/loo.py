@@ -79,8 +79,9 @@ class LeaveOneOut(Summary):
     def plot(self, ax: Any = None) -> Any:
         """Draw residuals against leverage, on `ax` or on new axes, and return the axes.
 
-        The three rows of greatest Cook's distance are named. For an interpolant, the
-        `distances` take the place of both. This needs the ``notebook`` extra.
+        The three rows of greatest Cook's distance are named, with at most one from each
+        cluster. For an interpolant, the `distances` take the place of both. This needs
+        the ``notebook`` extra.
         """
         from stabkit.notebook.plots import plot_influence
 

@@ -23,6 +23,11 @@ def standardised(kernel: KernelLike, sample: Sample, centre: bool) -> Standardis
     return Standardised(as_kernel(kernel), mean * numeric * centre, scale)
 
 
+def count_varying(sample: Sample) -> int:
+    """How many of the caller's columns are not constant; at least 1."""
+    return len(np.unique(sample.columns.owners[_moments(sample)[1] > 0])) or 1
+
+
 def warn_of_unequal_scales(sample: Sample) -> None:
     _, deviation, numeric = _moments(sample)
     deviation = np.where(numeric, deviation, SPREAD_OF_LEVEL)

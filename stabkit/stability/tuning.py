@@ -9,18 +9,17 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from stabkit._data.arguments import as_count, as_flag, as_number, as_size_limit
+import stabkit.stability.grids as grids
+from stabkit._data.arguments import as_count, as_flag, as_number
 from stabkit._data.labels import Summary
 from stabkit._data.sample import Rows, Sample, read_sample
-from stabkit._data.table import read_vector
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._numerics.inverse import Pseudoinverse, SpectralInverse
 from stabkit._numerics.kernel_matrix import KernelMatrix, diagonal
 from stabkit._numerics.linalg import LARGEST, orthonormal, pivoted_cholesky
 from stabkit._numerics.tall import Blocks
-from stabkit._types import Array, Data, Mask, Positions
+from stabkit._types import Array, Data, Positions
 from stabkit.kernels import (
-    RBF,
     Kernel,
     KernelLike,
     Linear,
@@ -32,20 +31,8 @@ from stabkit.kernels import (
 from stabkit.stability.clusters import read_clusters, sums_of_squared_residuals
 from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, sample_matrix
 from stabkit.stability.loo import LeaveOneOut, leave_out
-from stabkit.stability.scales import standardised, warn_of_unequal_scales
+from stabkit.stability.scales import count_varying, standardised, warn_of_unequal_scales
 
-# The default bandwidths, as multiples of the usual one for d standardised columns, the
-# root of d / 2. The narrowest may be halved several times, down to the last multiple.
-BANDWIDTHS, NARROWEST = (2.0, 1.0, 0.5), 1 / 128
-# The default ridges run between these multiples of the trace of K: from the least that
-# rounding leaves alone, to one that leaves almost nothing of the fit.
-LEAST_RIDGE, GREATEST_RIDGE, PER_DECADE = 1e-8, 10.0, 4
-# They also reach this share of the faintest feature's sum of squares.
-BELOW_FAINTEST = 1e-4
-# A ridge below this, for each row, must lower the error by this share to be chosen.
-TINY_RIDGE, MUCH = 1e-5, 0.1
-# Errors that differ by less than this share have levelled off.
-LEVEL = 1e-3
 # A row this near the span, as a share of its k(x, x), would add only rounding.
 SPANNED = 1e-11
 # Centres represent a fit if they miss it by under this share of its own error.
@@ -239,9 +226,9 @@ def tune(
     X, y, intercept, sample_weight, max_rows
         As for `fit_kernel`, except that there is an intercept by default.
     kernels : a kernel, or a list of them, optional
-        By default `Linear`, and Gaussians of bandwidth 2, 1 and 1/2 times the root of
-        half the number of columns. Narrower ones are added while they do better, or
-        while the rows are dense enough to show finer detail.
+        By default `Linear`, and Gaussians from a bandwidth of the root of half the
+        number of columns. That is halved and doubled for as long as it helps, and
+        halved further while the rows are dense enough to show finer detail.
     ridges : numbers from 0 up, optional
         By default, four to each power of ten, over a range that suits the size of K.
         With no kernels, those below n / 100,000 are left out unless they lower the
@@ -260,12 +247,13 @@ def tune(
     Warns
     -----
     NumericalWarning
-        If the best ridge is at the edge of its grid, or the best bandwidth is at the
-        edge of three or more. A better one may lie beyond. Also if you pass `kernels`
-        and no `standardise`, and the columns' scales are very unequal.
+        If the best ridge is at the edge of its grid, or the best of three or more
+        bandwidths that you passed is at their edge. A better one may lie beyond. Also
+        if you pass `kernels` and no `standardise`, and the scales are very unequal.
 
     Examples
     --------
+    >>> from stabkit import RBF
     >>> rng = np.random.default_rng(0)
     >>> x = rng.uniform(-3, 3, size=100)
     >>> y = 5 + np.sin(2 * x) + rng.normal(size=100) / 10
@@ -275,10 +263,10 @@ def tune(
     """
     given = _copy(read_sample(X, y, sample_weight, min_rows=2))
     sample, labels = given.kept(copy=False), read_clusters(given.rows, clusters)
-    own = kernels is not None
-    tried = _read_kernels(kernels) if own else _default_kernels(sample, max_rows)
-    if standardise is None and own:
-        warn_of_unequal_scales(sample)
+    own, shape = kernels is not None, (sample.n, count_varying(sample))
+    tried = (
+        grids.read_kernels(kernels) if own else grids.default_kernels(*shape, max_rows)
+    )
     scaled = not own if standardise is None else as_flag(standardise, "standardise")
 
     def on_raw_rows(k: KernelLike) -> KernelLike:
@@ -288,7 +276,12 @@ def tune(
         return sample_matrix(on_raw_rows(k), sample, max_rows, intercept)
 
     matrices = list(map(matrix, tried))
-    grid = _default_ridges(matrices) if ridges is None else _read_ridges(ridges)
+    grid = (
+        grids.default_ridges(matrices) if ridges is None else grids.read_ridges(ridges)
+    )
+    unit_free = not grid.any() and tried == (Linear(),)  # Least squares.
+    if own and standardise is None and not unit_free:
+        warn_of_unequal_scales(sample)
     kept = None if labels is None else labels[given.rows.kept]
     errors, best_K = list[Array](), matrices[0]
 
@@ -300,33 +293,23 @@ def tune(
 
     for _ in with_progress(tried, len(tried), "kernels"):
         attempt(matrices.pop(0))
-    while not own and (narrower := _narrower(tried[-1], errors, sample)):
-        tried += (narrower,)
-        attempt(matrix(narrower))
+    while not own and (further := grids.further_kernel(tried, errors, *shape)):
+        tried += (further,)
+        attempt(matrix(further))
 
     table, shown = np.array(errors), np.ones(len(grid), dtype=bool)
     if not own and ridges is None:
-        shown = _worth_using(grid / (best_K.s @ best_K.s), table)
+        shown = grids.worth_using(grid / (best_K.s @ best_K.s), table)
     best, column = np.unravel_index(table[:, shown].argmin(), table[:, shown].shape)
     kernel, ridge = tried[best], float(grid[shown][column])
-    _warn_of_ridge_at_edge(ridge, grid, table[best], by_default=ridges is None)
+    grids.warn_of_ridge_at_edge(ridge, grid, table[best], by_default=ridges is None)
     if own:
-        _warn_of_bandwidth_at_edge(kernel, tried, table.min(axis=1))
+        grids.warn_of_bandwidth_at_edge(kernel, tried, table.min(axis=1))
 
     K = best_K if best == table.min(axis=1).argmin() else matrix(kernel)
     fit = fit_matrix(K, sample, on_raw_rows(kernel), ridge, given.rows)
     found = kernel, ridge, replace(fit, kernel=kernel), table[:, shown], tried
     return Tuning(*found, grid[shown], given, bool(intercept), scaled, labels)
-
-
-def _worth_using(ridges_per_row: Array, errors: Array) -> Mask:
-    """The ridges, less the tiny ones unless they gain much.
-
-    A wide kernel with a tiny ridge may match a narrower one by luck. Its good models
-    then have almost no limit away from the rows, and some predict badly on fresh ones.
-    """
-    usual = ridges_per_row >= TINY_RIDGE
-    return usual | (errors[:, usual].min() > (1 + MUCH) * errors.min())
 
 
 def _errors(
@@ -353,95 +336,6 @@ def _copy(sample: Sample) -> Sample:
     """All the rows, in memory that the caller cannot change."""
     n, index, weights = sample.n, sample.rows.index, sample.rows.weights
     return replace(replace(sample, rows=Rows(n)).kept(), rows=Rows(n, index, weights))
-
-
-def _default_kernels(sample: Sample, max_rows: float) -> tuple[KernelLike, ...]:
-    if sample.n > (limit := as_size_limit(max_rows, "max_rows")):
-        raise ValueError(
-            f"X has {sample.n:,} rows, and a Gaussian kernel takes at most "
-            f"{limit:,.0f}. Tune on fewer and hold out the rest, raise max_rows, or "
-            "for linear models alone pass kernels=Linear() and standardise=True."
-        )
-    usual = math.sqrt(sample.columns.count / 2)
-    return Linear(), *(RBF(b * usual) for b in BANDWIDTHS)
-
-
-def _narrower(last: Any, errors: list[Array], sample: Sample) -> Kernel | None:
-    """A further default kernel, if the last did best or the rows are dense enough."""
-    d, width = sample.columns.count, last.bandwidth / 2
-    gains = (1 + LEVEL) * errors[-1].min() < np.min(errors[:-1])
-    # Rows in d dimensions lie about n^(-1/d) apart, so a few columns can hold detail
-    # that no wider kernel has seen any sign of.
-    dense = width / math.sqrt(d) >= 2 * sample.n ** (-1 / d)
-    return (
-        RBF(width)
-        if (gains or dense) and width >= NARROWEST * math.sqrt(d / 2)
-        else None
-    )
-
-
-def _read_kernels(kernels: Any) -> tuple[KernelLike, ...]:
-    several = isinstance(kernels, Iterable) and not isinstance(kernels, str)
-    if not (found := tuple(kernels) if several else (kernels,)):
-        raise ValueError("kernels is empty. Pass at least one, such as RBF(1.0).")
-    if not all(map(callable, found)):
-        raise TypeError(
-            "kernels must be a kernel such as RBF(1.0) or Linear(), or a list of them, "
-            f"not {kernels!r}."
-        )
-    return found
-
-
-def _read_ridges(ridges: Data) -> Array:
-    grid = read_vector([ridges] if np.isscalar(ridges) else ridges, "ridges").copy()
-    if grid.min() < 0:
-        raise ValueError(f"ridges holds {grid.min():g}. Pass numbers from 0 up.")
-    return grid
-
-
-def _default_ridges(matrices: list[KernelMatrix]) -> Array:
-    ends = []
-    for K in matrices:
-        parts = K.trace_by_feature
-        if (trace := parts.sum()) > 0:
-            faintest = BELOW_FAINTEST * parts[parts > 0].min()
-            ends += [min(LEAST_RIDGE * trace, faintest), GREATEST_RIDGE * trace]
-    if not ends:
-        raise ValueError("Every column of X is constant, so there is nothing to tune.")
-    count = 1 + round(PER_DECADE * np.log10(max(ends) / min(ends)))
-    return np.geomspace(min(ends), max(ends), count)
-
-
-def _warn_of_ridge_at_edge(
-    ridge: float, ridges: Array, errors: Array, by_default: bool
-) -> None:
-    # The default grid runs so low that the error has usually levelled off there.
-    level = by_default and errors[PER_DECADE] <= (1 + LEVEL) * errors[0]
-    if ridges.min() < ridge == ridges.max():
-        cure = "Add larger ridges. If the largest still wins, X does not predict y"
-    elif 0 < ridge == ridges.min() < ridges.max() and not level:
-        cure = (
-            "Add smaller ridges, or try a narrower kernel. If the error is near 0, "
-            "check that no column gives y away"
-        )
-    else:
-        return
-    warn(f"The best of the ridges, {ridge:.3g}, is at the edge of their grid. {cure}.")
-
-
-def _warn_of_bandwidth_at_edge(
-    best: Any, kernels: tuple[Any, ...], errors: Array
-) -> None:
-    alike = [kernel for kernel in kernels if type(kernel) is type(best)]
-    widths = sorted({k.bandwidth for k in alike if hasattr(k, "bandwidth")})
-    if len(widths) >= 3 and best.bandwidth in (widths[0], widths[-1]):
-        cure = f"Add a {'narrower' if best.bandwidth == widths[0] else 'wider'} one"
-        if errors.max() <= (1 + LEVEL) * errors.min():
-            cure = "All do about equally well, so check that X is standardised"
-        warn(
-            f"The best of the kernels has its bandwidth, {best.bandwidth:.3g}, at the "
-            f"edge of their grid. {cure}."
-        )
 
 
 def _choose_centres(

@@ -210,3 +210,12 @@ def test_resampling_the_rows_of_a_clustered_fit_warns():
     good.table(clusters=labels[120:], **options)
     with pytest.warns(NumericalWarning, match="tuned on clusters"):
         good.table(**options)
+
+
+def test_rounded_training_rows_and_a_constant_y_are_refused():
+    X, y = draw(100, 0)
+    tuned = tune(X, y)
+    with pytest.raises(ValueError, match="are training rows"):
+        tuned.good_models(X.round(6), y.round(6))
+    with pytest.raises(ValueError, match="y is the same in every held-out row"):
+        tuned.good_models(X + 1, np.ones(100))

@@ -123,7 +123,7 @@ def test_a_sorted_plot_keeps_each_group_s_numbers():
     ).table(resamples=40, rng=0)
     ax = table.plot(Figure().subplots(), sort=True)
     frame = table.to_frame().sort_values("lower", ascending=False)
-    assert [int(label.get_text()) for label in ax.get_yticklabels()] == list(
+    assert [int(label.get_text()[0]) for label in ax.get_yticklabels()] == list(
         frame.index
     )
     drawn = [(*line.get_xdata(), *line.get_ydata()) for line in ax.lines]
@@ -150,3 +150,23 @@ def test_a_fit_that_is_worse_than_the_mean_is_said_once():
     with pytest.warns(NumericalWarning, match="worse than the mean") as caught:
         tuned.good_models(X, -y).table()
     assert len(caught) == 1
+
+
+def test_a_useless_group_of_clustered_rows_is_put_down_to_chance():
+    said, above, labels = 0, 0, np.arange(500) // 25
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([rng.normal(size=(20, 3))[labels], rng.normal(size=500)])
+        y = X[:, 3] + rng.normal(size=500) + rng.normal(size=20)[labels]
+        good = rashomon_set(LinearClass(), X, y, tolerance=0.05)
+        found = good.table({0: [0, 1, 2]}, clusters=labels, resamples=40, rng=0)[0]
+        said, above = said + found.by_chance, above + (found.lower.value > 1)
+    assert said == above > 0
+
+
+def test_a_statsmodels_fit_without_its_data_is_still_scored():
+    X, y = curve(np.random.default_rng(0), 60)
+    fit = sm.OLS(pd.Series(y), X := pd.DataFrame(X, columns=list("abcd"))).fit()
+    expected = sk.model_reliance(sk.LinearModel(fit.params), X, y, "b").ratio
+    fit.remove_data()
+    assert sk.model_reliance(fit, X, y, "b").ratio == pytest.approx(expected)

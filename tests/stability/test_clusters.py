@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import stabkit as sk
@@ -131,3 +132,11 @@ def test_the_memory_of_tune_does_not_grow_as_rows_times_levels():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 100_000 * 200 / 4
+
+
+def test_the_plot_names_one_row_of_each_influential_cluster():
+    loo = leave_one_out(X, Y, Linear(), intercept=True, clusters=CLUSTERS)
+    named = [int(text.get_text()) for text in loo.plot(Figure().subplots()).texts]
+    frame = loo.to_frame().assign(size=abs(loo.residuals)).groupby(CLUSTERS)
+    most = frame.cooks_distance.max().nlargest(3).index
+    assert set(named) == set(frame["size"].idxmax()[most])

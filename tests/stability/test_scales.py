@@ -99,3 +99,21 @@ def test_a_tiny_ridge_is_chosen_only_if_it_gains_much():
         assert tuned.leave_one_out().mse == pytest.approx(tuned.errors.min())
         outcomes.add((is_tiny, would_be))
     assert {(True, True), (False, True)} <= outcomes
+
+
+def test_constant_columns_do_not_change_the_default_kernels():
+    assert tune(X.assign(a=1.0, b=0), Y).errors == pytest.approx(tune(X, Y).errors)
+
+
+def test_wider_kernels_are_tried_while_they_help():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 4))
+    tuned = tune(X, X[:, 0] * X[:, 1] + rng.normal(size=150) / 4)
+    assert tuned.kernel.bandwidth > 3
+
+
+def test_least_squares_is_not_warned_about_its_units():
+    raw, scaled = (
+        tune(X.assign(area=X.area * unit), Y, Linear(), 0) for unit in (1, 100)
+    )
+    assert raw.errors == pytest.approx(scaled.errors)

@@ -100,6 +100,8 @@ def check_outcome(model: Any, y: Array, name: str) -> None:
     """
     if not (inner := _statsmodels(model)):
         return
+    if inner.data.orig_endog is None and not hasattr(inner, "formula"):
+        return  # remove_data has left nothing to compare y with.
     outcome, sources = inner.endog_names, _outcome_sources(inner)
     if hasattr(inner, "n_trials") and np.shape(inner.data.orig_endog)[1:] == (2,):
         outcome = "the share of successes"

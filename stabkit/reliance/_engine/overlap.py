@@ -1,5 +1,7 @@
 """Whether rows that should be held out are largely the training rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,8 @@ from stabkit._types import Array
 LARGELY = 0.2
 # Chance seldom passes its mean by so many standard errors.
 SURELY = 4
+# Of a float32's 24 bits, so many are rounded away.
+DROPPED_BITS = 10
 
 
 def refuse_training_rows(training: Sample, held: Sample) -> None:
@@ -32,7 +36,7 @@ def refuse_training_rows(training: Sample, held: Sample) -> None:
 
 
 def _hashes(table: Table, y: Array) -> NDArray[np.uint64]:
-    """A number for each row, which survives saving the row in single precision."""
+    """A number for each row, from four digits of each value, as a file might keep."""
     size = table.columns.width + 1
     mix = np.random.default_rng(0).integers(2**63, size=size, dtype=np.uint64) * 2 + 1
     with np.errstate(over="ignore"):
@@ -40,4 +44,8 @@ def _hashes(table: Table, y: Array) -> NDArray[np.uint64]:
             np.column_stack([X, y[i]]).astype(np.float32) + np.float32(0)
             for i, X in table.blocks(BLOCK_ROWS)
         )
-        return np.concatenate([rows.view(np.uint32) @ mix for rows in blocks])
+        return np.concatenate([_rounded(rows.view(np.uint32)) @ mix for rows in blocks])
+
+
+def _rounded(bits: NDArray[np.uint32]) -> NDArray[Any]:
+    return np.asarray((bits + 2 ** (DROPPED_BITS - 1)) >> DROPPED_BITS)
