@@ -8,6 +8,7 @@ edit them.
 
 import inspect
 import json
+import re
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -185,4 +186,7 @@ def test_a_chapter_of_the_second_release_prints_what_it_did(name, tmp_path):
         )
         execute(notebook, tmp_path)
         del notebook.cells[0]
-    assert code_and_text(notebook) == released
+    found = code_and_text(notebook)
+    for cell in found:  # A table may have gained this note, and nothing else.
+        cell["printed"] = re.sub(r"\nChance alone could .*", "", cell["printed"])
+    assert found == released
