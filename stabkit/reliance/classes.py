@@ -25,7 +25,7 @@ from stabkit._numerics.least_squares import (
     principal_axes,
 )
 from stabkit._numerics.linalg import complement, lengths, orthonormal
-from stabkit._types import Array, Data
+from stabkit._types import Array, Data, Positions
 from stabkit.models import LinearModel, Model, linear_model
 from stabkit.reliance._engine.moments import (
     Moments,
@@ -72,8 +72,10 @@ class ModelClass(ABC):
     def losses(self, sample: Sample) -> "ClassLosses":
         """Read the rows, of which none has a weight of 0."""
 
-    def resampled_losses(self, sample: Sample, whole: Any) -> "ClassLosses":
-        """The same for a resample, which may reuse work from the `whole` sample's."""
+    def resampled_losses(
+        self, sample: Sample, whole: Any, drawn: Positions
+    ) -> "ClassLosses":
+        """The same for the rows `drawn`, which may reuse the `whole` sample's work."""
         return self.losses(sample)
 
     def training_order(self, columns: Columns) -> list[int]:

@@ -6,7 +6,7 @@ model's errors are the rows of (K, 1, y) times T v.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any
@@ -21,12 +21,12 @@ from stabkit._data.raw import private_copy, read_raw
 from stabkit._data.sample import Sample
 from stabkit._data.table import read_table
 from stabkit._numerics.linalg import BLOCK_ROWS, LARGEST, WELL_CONDITIONED, square_root
-from stabkit._types import Array, Data, Mask
+from stabkit._types import Array, Data, Mask, Positions
 from stabkit.kernels import KernelLike, Standardised, as_kernel, evaluate, on_columns
 from stabkit.models import FeatureModel, Model, kernel_model
 from stabkit.reliance._engine.dictionary import Dictionary
 from stabkit.reliance._engine.pairs import check_pairs
-from stabkit.reliance._engine.rbf import entrywise_product, weighted_rows
+from stabkit.reliance._engine.rbf import entrywise_product, factor_rows, weighted_rows
 from stabkit.reliance.classes import (
     NEEDS_FEATURE_BOUND,
     ClassLosses,
@@ -128,7 +128,9 @@ class KernelClass(ModelClass):
         losses.dictionary.warn_if_lost_to_units(losses.r, losses.least_loss)
         return losses
 
-    def resampled_losses(self, sample: Sample, whole: "KernelLosses") -> "KernelLosses":
+    def resampled_losses(
+        self, sample: Sample, whole: "KernelLosses", drawn: Positions
+    ) -> "KernelLosses":
         return self._losses(sample, whole.dictionary)
 
     def _losses(self, sample: Sample, dictionary: Dictionary) -> "KernelLosses":
@@ -266,14 +268,19 @@ class KernelLosses(FeatureLosses):
         So over all n² pairs, K_switch'K_switch is (A'A) * (C'C), entry by entry. The
         pairs with i = j are not switched, so they cancel against the original loss.
         """
-        X, y = self.table.subset(rows), self.y[rows]
         safe = self.safe_to_square(self.T, self.least_loss)
-        AA = self.dictionary.gram_on(inside, X, np.ones(len(y)), p, safe)
-        CC = self.dictionary.gram_on(~inside, X, y, p, safe)
+        A = self.factor(inside, np.ones(len(self.y)), rows, p)
+        C = self.factor(~inside, self.y, rows, p)
+        AA = self.dictionary.gram_on(inside, A, safe)
+        CC = self.dictionary.gram_on(~inside, C, safe)
         M_switch = entrywise_product(AA, CC, self.T)
-        if len(y) == len(self.y):
+        if len(p) == len(self.y):
             return np.asarray(M_switch - self.M_orig)
         return M_switch - self.original(rows, p, self.T)
+
+    def factor(self, side: Mask, last: Array, rows: Any, p: Array) -> Iterator[Array]:
+        D, X = self.dictionary, self.table.subset(rows)
+        return factor_rows(D.k, D.D, X, side, last[rows], p)
 
     def safe_to_square(self, T: Array, loss: float) -> float:
         size = float(self.r * np.sum(T[:-2, :-1] ** 2) + np.sum(T[:-2, -1] ** 2))

@@ -17,13 +17,14 @@ import numpy as np
 from scipy.linalg import block_diag, solve_triangular
 
 from stabkit._data.sample import Sample
-from stabkit._numerics.linalg import BLOCK_ROWS, EPS, lengths, root_of_blocks
-from stabkit._types import Array, Data
+from stabkit._numerics.linalg import BLOCK_ROWS, lengths, root_of_blocks
+from stabkit._types import Array, Data, Positions
 from stabkit.kernels import Kernel, Standardised, evaluate, on_columns
 from stabkit.models import KernelModel, LinearModel, Model, linear_model
 from stabkit.reliance._engine.centres import ranked_centres, without_faint
 from stabkit.reliance._engine.dictionary import Dictionary
 from stabkit.reliance._engine.moments import Moments, sample_moments
+from stabkit.reliance._engine.near_kernel import NearKernelLosses, ResampledLosses
 from stabkit.reliance._engine.overlap import refuse_training_rows
 from stabkit.reliance._engine.pairs import MAX_PAIRS, check_pairs
 from stabkit.reliance._engine.rbf import weighted_rows
@@ -34,13 +35,11 @@ from stabkit.reliance.classes import (
     best_in_ball,
     check_least_loss,
 )
-from stabkit.reliance.kernel_class import USE_RBF, FeatureLosses, KernelLosses
-from stabkit.reliance.qp1qc import minimise_diagonal
+from stabkit.reliance.kernel_class import USE_RBF, FeatureLosses
 from stabkit.reliance.quadratics import (
     Affine,
     GroupLosses,
     LinearFunctions,
-    SumOfSquares,
 )
 from stabkit.reliance.rashomon import RashomonSet
 from stabkit.reliance.switching import Switch
@@ -158,39 +157,16 @@ class NearFit(ModelClass):
         T[-2, -1] -= offset
         return NearLinearLosses(sample_moments(sample), T[[*order, -2, -1]], self.r)
 
-    def resampled_losses(self, sample: Sample, whole: Any) -> ClassLosses:
-        if isinstance(whole, KernelLosses):
-            return RoughKernelLosses(
-                sample, whole.dictionary, whole.r, whole.offset, self.rough_ball
-            )
+    def resampled_losses(
+        self, sample: Sample, whole: Any, drawn: Positions
+    ) -> ClassLosses:
+        if isinstance(whole, NearKernelLosses):
+            return ResampledLosses(sample, self.rough_ball, whole, drawn)
         return self.losses(sample)
 
     def check_size(self, n: int, max_pairs: float) -> None:
         if not (self.k.linear or self.k.factorises):
             check_pairs(n, n * (n - 1), max_pairs, USE_RBF)
-
-
-class NearKernelLosses(KernelLosses):
-    """No direction of z adds much more than z'z to the loss, so none needs care."""
-
-    even = True
-
-    def diagonalise(self, M: Array) -> tuple[SumOfSquares, Array, Array]:
-        values, axes = np.linalg.eigh(M[:-1, :-1])
-        scales = np.sqrt(np.maximum(values, EPS * values[-1]))
-        targets = M[-1, :-1] @ axes / scales
-        best, _ = minimise_diagonal(scales**2, scales * targets, self.r)
-        constant = float(M[-1, -1] - targets @ targets)
-        return SumOfSquares(scales, targets, constant), axes, best
-
-    def warn_if_doubtful(self, group: GroupLosses, z: Array) -> None:
-        """The directions that rounding makes doubtful were left out of the class."""
-
-
-class RoughKernelLosses(NearKernelLosses):
-    """The same on a resample, which differs from the next one in its second digit."""
-
-    precision = 1e-4
 
 
 class NearLinearLosses(ClassLosses):

@@ -473,7 +473,7 @@ class RashomonSet:
     def _resampled(self, rows: Positions, weights: Array) -> tuple[ClassLosses, float]:
         """The class's losses and the loss limit, on these rows with these weights."""
         sample = self._sample.reweighted(rows, weights)
-        losses = self._class.resampled_losses(sample, self._losses)
+        losses = self._class.resampled_losses(sample, self._losses, rows)
         loss = losses.least_loss
         if self._reference:
             loss = float(np.average(self._reference.errors[rows] ** 2, weights=weights))

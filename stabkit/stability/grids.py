@@ -16,8 +16,9 @@ from stabkit.kernels import RBF, KernelLike, Linear
 # The default bandwidths stay between these multiples of the usual one for d
 # standardised columns, which is the root of d / 2.
 NARROWEST, WIDEST = 1 / 128, 16
-# A kernel is clearly the best if every other one's error is greater by this share.
-CLEARLY = 0.02
+# Each doubling of the bandwidth gains less than the last. So a wider kernel is tried
+# only if the widest leads all the others by this share of its error.
+CLEARLY = 0.08
 # Rows in d dimensions lie about n^(-1/d) apart in each. A bandwidth of this many such
 # steps can see detail of which no wider kernel shows any sign.
 STEPS = 1.5

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import stabkit as sk
 from stabkit import RBF, Laplace, Linear, NumericalWarning, Polynomial, tune
-from stabkit.reliance._engine import centres
+from stabkit.reliance._engine import centres, near_kernel
 from tests.oracles.houses import houses
 from tests.oracles.switches import WAYS, reliance, way, written_out
 
@@ -158,6 +158,19 @@ def test_units_and_the_order_of_columns_change_nothing(kernel, own_class):
 
     other = X.assign(area=X.area * 1e4, age=1.7e9 - X.age * 86400.0)
     assert_allclose(table(other, X.columns[::-1]), table(X, X.columns), rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["plain", "weights within"])
+def test_the_kept_factors_give_a_resample_its_own_kernel_values(name, monkeypatch):
+    tuned, held, (w, options) = tune(*draw(150, 0)), draw(200, 1), way(name, 200)
+    options |= {"resamples": 4, "level": 0.5, "rng": 0}
+
+    def table():
+        return tuned.good_models(*held, sample_weight=w).table(**options).to_frame()
+
+    kept = table()
+    monkeypatch.setattr(near_kernel, "KEPT", 0)
+    assert_allclose(kept, table(), rtol=1e-6)
 
 
 def test_coefficients_are_in_raw_units():

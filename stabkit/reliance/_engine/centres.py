@@ -29,7 +29,8 @@ def ranked_centres(sample: Sample, k: Kernel, ridge: float) -> tuple[Positions, 
     """
     X, switched = sample.X, _switched(sample, PROBES)
     K, norms = unit_diagonal(gram(k, X))
-    L, order, rank, _ = lapack.dpstrf(K, tol=SPANNED, lower=True)
+    # K is symmetric, and its transpose is laid out as LAPACK can overwrite it.
+    L, order, rank, _ = lapack.dpstrf(K.T, tol=SPANNED, lower=True, overwrite_a=True)
     L, order = np.tril(L[:, :rank]) * norms[order - 1, None], order[:rank] - 1
 
     on_switched = solve_triangular(

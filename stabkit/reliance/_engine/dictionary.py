@@ -1,7 +1,7 @@
 """Coordinates for the span of a dictionary, and what rounding hides from them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from stabkit._numerics.diagnostics import warn
 from stabkit._numerics.linalg import EPS, KERNEL_CURE, kernel_eigh, unit_diagonal
 from stabkit._types import Array, Mask
 from stabkit.kernels import KernelLike, Standardised, as_kernel, gram, on_columns
-from stabkit.reliance._engine.rbf import Gram, factor_rows, split_gram
+from stabkit.reliance._engine.rbf import Gram, split_gram
 
 # Directions of K_D with eigenvalue <= THINNEST * the largest are left out, as mere
 # rounding. A fit needs a higher cut-off, because no norm limit restrains it.
@@ -58,13 +58,13 @@ class Dictionary:
             return 0.0  # The estimate below takes kernel values to be at most 1.
         return harmless / (EPS * size) if size else math.inf
 
-    def gram_on(self, side: Mask, X: Table, last: Array, p: Array, safe: float) -> Gram:
+    def gram_on(self, side: Mask, blocks: Iterator[Array], safe: float) -> Gram:
         """A'A or C'C, for the `factor_rows` on one side of the columns.
 
         Along an eigenvector of the dictionary's own matrix on those columns, a row of
         kernel values, which are at most 1, is no longer than the eigenvalue's root.
         """
-        R, blocks = len(self.D), factor_rows(self.k, self.D, X, side, last, p)
+        R = len(self.D)
         if safe >= 1:
             return split_gram(blocks, np.zeros((R + 2, 0)), 0, safe)
         if (key := side.tobytes()) not in self._spectra:

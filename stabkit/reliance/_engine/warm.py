@@ -29,6 +29,7 @@ from stabkit.reliance.search import first_g, lower_bound, search
 # With fewer coordinates than this, the full search is as quick.
 WORTHWHILE = 60
 # Each round factors once, and adds the solution's first few derivatives in g and m.
+# A rough answer needs one derivative fewer.
 ROUNDS, DERIVATIVES = 6, 3
 # m is raised by these shares of itself, until the problem is convex.
 RAISES = 1e-10, 1e-3, 0.1, 0.5, 2.0, 10.0
@@ -56,7 +57,7 @@ def warm_search(
         if ceiling - bound <= precision * problem.size(witness):
             return Solution(witness, min(bound, ceiling), [Step(g, h, f, m, bound)], 1)
 
-        further = complement(basis, _directions(problem, L, z))
+        further = complement(basis, _directions(problem, L, z, precision))
         within, basis = _restricted(problem, np.hstack([basis, further]))
         found = search(within, cross_gap=False)
         witness, ceiling = problem.point(basis @ found.witness.z), found.bound
@@ -85,11 +86,11 @@ def _factor(
     return None
 
 
-def _directions(problem: Problem, L: Array, z: Array) -> Array:
+def _directions(problem: Problem, L: Array, z: Array, precision: float) -> Array:
     """The best model, z, and directions that span z's derivatives in g and in m."""
     e_orig = problem.e_orig
     found, pushes = [problem.best.z, z], [z, e_orig.gradient(z)]
-    for _ in range(DERIVATIVES):
+    for _ in range(DERIVATIVES - (precision > PRECISION)):
         # One at a time, which leaves scipy's threads asleep.
         moves = [cho_solve((L.T, False), push, check_finite=False) for push in pushes]
         found, pushes = found + moves, moves + [e_orig.scales**2 * m for m in moves]
