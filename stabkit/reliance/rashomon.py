@@ -188,11 +188,9 @@ class RashomonSet:
 
     def _warn_if_uninformative(self) -> None:
         y, mean = self._sample.y, partial(np.average, weights=self._sample.rows.shares)
-        variance, said = (
-            mean((y - mean(y)) ** 2),
-            self._reference and self._reference.poor,
-        )
-        if variance <= self.max_loss and not (said or self._doubted):
+        variance = mean((y - mean(y)) ** 2)
+        said = self._doubted or (self._reference and self._reference.poor)
+        if variance <= self.max_loss and not said:
             self._doubted = True
             warn(
                 f"A constant model, the mean of y, has a loss of {variance:.4g}, "

@@ -193,10 +193,8 @@ def leave_out(
         if clusters is None:
             residuals[light] /= 1 - leverage[light]
         else:
-            fit = Pseudoinverse(K, ridge), as_kernel(kernel), sample
-            residuals[light] += changes_at(
-                X, clusters[light], *fit, r, clusters[rows.kept]
-            )
+            G, k, kept = Pseudoinverse(K, ridge), as_kernel(kernel), clusters[rows.kept]
+            residuals[light] += changes_at(X, clusters[light], G, k, sample, r, kept)
 
     with np.errstate(all="ignore"):
         cooks = (shifts / norm(errors)) ** 2 * freedom / h.sum()

@@ -137,9 +137,8 @@ class Tuning(Summary):
         r = as_number(tolerance, "tolerance", at_least=0) * float(self.errors.min())
         k = as_kernel(self._kernel_for(sample))
         near = NearFit(sample, k, self.ridge, self._intercept, r, J, f)
-        return near.good_models(
-            X, y, tolerance, sample_weight, self._clusters is not None
-        )
+        clustered = self._clusters is not None
+        return near.good_models(X, y, tolerance, sample_weight, clustered)
 
     def _kernel_for(self, sample: Sample) -> KernelLike:
         if not self._standardise:
