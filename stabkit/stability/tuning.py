@@ -99,7 +99,10 @@ class Tuning(Summary):
         A model must be good twice. On the training rows, its objective J may pass the
         fit's by `tolerance` times the leave-one-out error, where
 
-        .. math:: n J(f) = \sum_i (y_i - f(x_i))^2 + \text{ridge}\,\|f\|_H^2
+        .. math::
+
+            n J(f) &= \sum_i (y_i - f(x_i))^2 \\
+                   &\quad + \text{ridge}\,\|f\|_H^2
 
         On the held-out rows X and y, its loss may pass the fit's by that share. With
         weights, the sum is weighted and n is their total. A kernel model's centres are
