@@ -73,23 +73,21 @@ def designs():
         yield "400, lognormal weights", name, dict(good=good, draw=curve, weighted=True)
 
 
-def coverage(
-    good, draw=line, n=400, weighted=False, by_cluster=True, trials=TRIALS, **design
-):
+def coverage(good, draw=line, n=400, weighted=False, by_cluster=True, **design):
     """The share of samples whose interval, for the first column, covers."""
     rng, size = np.random.default_rng(0), design.get("size", 1)
     # The range depends on the noise only through its variance, and not on clusters.
     plain = {k: v for k, v in design.items() if k not in ("noise", "size")}
     truth = good(*draw(rng, POPULATION, **plain)).reliance(0)
     clusters, covered = np.arange(n) // size if size > 1 and by_cluster else None, 0
-    for _ in range(trials):
+    for _ in range(TRIALS):
         weights = rng.lognormal(size=n) if weighted else None
         table = good(*draw(rng, n, **design), sample_weight=weights).table(
             {"first": 0}, resamples=RESAMPLES, clusters=clusters, rng=rng
         )
         lower, upper = table.to_frame().loc["first", ["ci_lower", "ci_upper"]]
         covered += lower <= truth.lower.value and truth.upper.value <= upper
-    return covered / trials
+    return covered / TRIALS
 
 
 def report() -> None:

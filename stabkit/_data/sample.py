@@ -53,6 +53,11 @@ class Rows:
         weights = self.weights[self.kept] / self.weights.max()
         return np.asarray(weights / weights.sum())
 
+    @property
+    def w(self) -> Array:
+        """Each row's weight, which is 1 if none were given."""
+        return np.ones(self.n) if self.weights is None else self.weights
+
     def labelled(self, values: Array) -> Labelled:
         """One number for each kept row, among zeros for the rest, under any index."""
         if len(values) < self.n:
@@ -113,6 +118,13 @@ class Sample:
     @property
     def columns(self) -> Columns:
         return self.table.columns
+
+    @cached_property
+    def variance(self) -> float:
+        """The loss of predicting the mean of y. No row may have a weight of 0."""
+        shares = self.rows.shares
+        errors = self.y - np.average(self.y, weights=shares)
+        return float(np.average(errors**2, weights=shares))
 
     def kept(self, *, copy: bool = True) -> "Sample":
         """The rows of positive weight, as if they had come alone."""

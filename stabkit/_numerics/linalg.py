@@ -23,6 +23,10 @@ ZERO_IN_ROWS = 2e-14
 NEGLIGIBLE_WEIGHT = 1e-24
 # Below this condition number an ordinary factorisation keeps ten digits.
 WELL_CONDITIONED = 1e6
+# A row this near the span, as a share of its k(x, x), would add only rounding.
+SPANNED = 1e-11
+# The share of a reliance that a shortcut may lose, unless its class allows more.
+PRECISION = 1e-8
 # Squares of numbers between these, and long sums of them, stay within float64.
 SMALLEST, LARGEST = 1e-140, 1e140
 

@@ -24,7 +24,7 @@ from stabkit._numerics.least_squares import (
     clearly_interpolates,
     principal_axes,
 )
-from stabkit._numerics.linalg import complement, lengths, orthonormal
+from stabkit._numerics.linalg import PRECISION, complement, lengths, orthonormal
 from stabkit._types import Array, Data, Positions
 from stabkit.models import LinearModel, Model, linear_model
 from stabkit.reliance._engine.moments import (
@@ -110,7 +110,7 @@ class ClassLosses(ABC):
     # The limit on z'z, if there is one.
     r: float | None = None
     # The share of a reliance that a shortcut may lose.
-    precision = 1e-8
+    precision = PRECISION
     # Whether every direction of z has about the same scale, which allows shortcuts.
     even = False
 
@@ -349,11 +349,8 @@ class LinearLosses(MomentLosses):
 
     def __init__(self, moments: Moments, intercept: bool) -> None:
         super().__init__(moments, intercept)
-        fit, y, doubtful = (
-            self.fit,
-            moments.design(intercept)[1],
-            moments.resolutions[1],
-        )
+        fit, doubtful = self.fit, moments.resolutions[1]
+        _, y = moments.design(intercept)
         self.w, self.best = Affine(fit.solve(y), fit.whiten), np.zeros(len(fit.kept))
         self.e_orig = SumOfSquares(self.best + 1, self.best, fit.loss(y))
 

@@ -90,8 +90,7 @@ class NearFit(ModelClass):
         b is measured from the fit's own intercept.
         """
         table, y = self.training.table, self.training.y - self._fit.intercept
-        w = self.training.rows.weights
-        w = np.ones(len(y)) if w is None else w
+        w = self.training.rows.w
         rows = (weighted_rows(Z(X), y[i], w[i]) for i, X in table.blocks(BLOCK_ROWS))
         root = root_of_blocks(rows)
         m = root.shape[1] - 2

@@ -187,8 +187,7 @@ class RashomonSet:
         return self
 
     def _warn_if_uninformative(self) -> None:
-        y, mean = self._sample.y, partial(np.average, weights=self._sample.rows.shares)
-        variance = mean((y - mean(y)) ** 2)
+        variance = self._sample.variance
         said = self._doubted or (self._reference and self._reference.poor)
         if variance <= self.max_loss and not said:
             self._doubted = True

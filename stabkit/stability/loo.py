@@ -185,7 +185,7 @@ def leave_out(
     residuals, leverage = np.zeros((2, given.n))
     residuals[rows.kept], leverage[rows.kept] = r / K.s, h
     # A row of little or no weight cannot be scaled back, so it needs the fit itself.
-    w = np.ones(given.n) if rows.weights is None else rows.weights
+    w = rows.w
     if len(light := np.flatnonzero((w < TINY_WEIGHT * w.max()) & (leverage < 0.5))):
         X = given.table.subset(light)
         f = fit_matrix(K, sample, kernel, ridge, rows)._model

@@ -16,7 +16,7 @@ from stabkit._data.sample import Rows, Sample, read_sample
 from stabkit._numerics.diagnostics import each_warning_once, warn, with_progress
 from stabkit._numerics.inverse import Pseudoinverse, SpectralInverse
 from stabkit._numerics.kernel_matrix import KernelMatrix, diagonal
-from stabkit._numerics.linalg import LARGEST, orthonormal, pivoted_cholesky
+from stabkit._numerics.linalg import LARGEST, SPANNED, orthonormal, pivoted_cholesky
 from stabkit._numerics.tall import Blocks
 from stabkit._types import Array, Data, Positions
 from stabkit.kernels import (
@@ -31,10 +31,8 @@ from stabkit.kernels import (
 from stabkit.stability.clusters import read_clusters, sums_of_squared_residuals
 from stabkit.stability.fit import MAX_ROWS, KernelFit, fit_matrix, sample_matrix
 from stabkit.stability.loo import LeaveOneOut, leave_out
-from stabkit.stability.scales import count_varying, standardised, warn_of_unequal_scales
+from stabkit.stability.scales import Scales
 
-# A row this near the span, as a share of its k(x, x), would add only rounding.
-SPANNED = 1e-11
 # Centres represent a fit if they miss it by under this share of its own error.
 CLOSE_ENOUGH = 0.01
 
@@ -134,7 +132,7 @@ class Tuning(Summary):
         from stabkit.reliance.near_fit import NearFit
 
         sample, f = self._given.kept(copy=False), self.fit._model
-        w = np.ones(sample.n) if sample.rows.weights is None else sample.rows.weights
+        w = sample.rows.w
         errors = sample.y - f.predict_table(sample.table)
         J = float((w @ errors**2 + self.ridge * self.fit.norm**2) / w.sum())
         r = as_number(tolerance, "tolerance", at_least=0) * float(self.errors.min())
@@ -146,7 +144,7 @@ class Tuning(Summary):
     def _kernel_for(self, sample: Sample) -> KernelLike:
         if not self._standardise:
             return self.kernel
-        return standardised(self.kernel, sample, self._intercept)
+        return Scales(sample).standardised(self.kernel, self._intercept)
 
     def model_class(self, headroom: float = 2, centres: int = 200) -> Any:
         r"""The class around the fit, for `rashomon_set` (chapter 13).
@@ -265,14 +263,15 @@ def tune(
     """
     given = _copy(read_sample(X, y, sample_weight, min_rows=2))
     sample, labels = given.kept(copy=False), read_clusters(given.rows, clusters)
-    own, shape = kernels is not None, (sample.n, count_varying(sample))
+    own, scales = kernels is not None, Scales(sample)
+    shape = sample.n, scales.varying
     tried = (
         grids.read_kernels(kernels) if own else grids.default_kernels(*shape, max_rows)
     )
     scaled = not own if standardise is None else as_flag(standardise, "standardise")
 
     def on_raw_rows(k: KernelLike) -> KernelLike:
-        return standardised(k, sample, intercept) if scaled else k
+        return scales.standardised(k, intercept) if scaled else k
 
     def matrix(k: KernelLike) -> KernelMatrix:
         return sample_matrix(on_raw_rows(k), sample, max_rows, intercept)
@@ -283,7 +282,7 @@ def tune(
     )
     unit_free = not grid.any() and tried == (Linear(),)  # Least squares.
     if own and standardise is None and not unit_free:
-        warn_of_unequal_scales(sample)
+        scales.warn_if_unequal()
     kept = None if labels is None else labels[given.rows.kept]
     errors, best_K = list[Array](), matrices[0]
 

@@ -8,12 +8,10 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from stabkit._data.sample import Sample
-from stabkit._numerics.linalg import unit_diagonal
+from stabkit._numerics.linalg import SPANNED, unit_diagonal
 from stabkit._types import Array, Positions
 from stabkit.kernels import Kernel, evaluate, gram
 
-# A row this near the span, as a share of its k(x, x), would add only rounding.
-SPANNED = 1e-11
 # So many switched rows show what the centres miss away from the training rows.
 PROBES = 300
 # What the centres miss of K has a trace of at most this many ridges.
@@ -39,8 +37,7 @@ def ranked_centres(sample: Sample, k: Kernel, ridge: float) -> tuple[Positions, 
 
     # What each further centre adds to the mean of k(x, x).
     added = np.maximum((L**2).mean(axis=0), (on_switched**2).mean(axis=1))
-    total = len(X) if sample.rows.weights is None else sample.rows.weights.sum()
-    missed = total * added[::-1].cumsum()
+    missed = sample.rows.w.sum() * added[::-1].cumsum()
     return order, max(int(np.sum(missed > ENOUGH * ridge)), 1)
 
 

@@ -85,8 +85,7 @@ class Reference:
 
     def warn_if_poor(self, least_loss: float) -> None:
         """Warn if the reference loses to the mean, unless its whole class does too."""
-        y, shares = self.sample.y, self.sample.rows.shares
-        variance = np.average((y - np.average(y, weights=shares)) ** 2, weights=shares)
+        variance, shares = self.sample.variance, self.sample.rows.shares
         excused = least_loss > WORSE * variance and self.loss <= FAR_WORSE * least_loss
         if self.tuned or not excused:  # A class around a fit shares the fit's faults.
             self.poor = self.scorer.warn_if_poor(self.target, self._predictions, shares)

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import cho_solve
 
-from stabkit._numerics.linalg import complement
+from stabkit._numerics.linalg import PRECISION, complement
 from stabkit._types import Array
 from stabkit.reliance.quadratics import (
     LOWER,
@@ -33,8 +33,6 @@ WORTHWHILE = 60
 ROUNDS, DERIVATIVES = 6, 3
 # m is raised by these shares of itself, until the problem is convex.
 RAISES = 1e-10, 1e-3, 0.1, 0.5, 2.0, 10.0
-# The share of a reliance that a shortcut may lose.
-PRECISION = 1e-8
 # With no norm limit, g exceeds its least value by between these multiples of the
 # cost's size. Halving the range of the logarithm so often finds it to twelve digits.
 LEAST_EXCESS, GREATEST_EXCESS, BISECTIONS = 1e-30, 1e16, 47
