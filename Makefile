@@ -9,6 +9,7 @@ export RELEASE := book/coursework/release
 export SUBMISSIONS :=
 export GRADES := grades.csv
 TIMEOUT := 30
+SANDBOX := yes
 # How many processes the tests use. With 0 they run in one, as a debugger needs.
 JOBS := logical
 PYTEST := pytest -q --numprocesses=$(JOBS) --maxprocesses=8 --dist=loadfile
@@ -55,7 +56,7 @@ coursework: $(READY)
 
 grade: $(READY)
 	$(BIN)/python -m tools.coursework grade --submissions="$$SUBMISSIONS" \
-		--source="$$SOURCE" --grades="$$GRADES" --timeout=$(TIMEOUT)
+		--source="$$SOURCE" --grades="$$GRADES" --timeout=$(TIMEOUT) --sandbox=$(SANDBOX)
 
 feedback formgrader: $(READY)
 	$(BIN)/python -m tools.coursework $@ --grades="$$GRADES"
@@ -111,7 +112,8 @@ bench: $(SITE)
 
 # Needs uv. One set of pins serves every Python that pyproject.toml allows.
 pins:
-	uv pip compile pyproject.toml --all-extras --group chapters --group site --group checks \
+	uv pip compile pyproject.toml --all-extras --group chapters --group marking \
+		--group site --group checks \
 		--universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
 		--quiet --output-file requirements.txt
 	uv pip compile pyproject.toml --all-extras --group chapters --group build \

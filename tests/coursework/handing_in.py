@@ -7,7 +7,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import nbformat
@@ -15,8 +14,9 @@ import nbgrader.api
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.utils import is_solution
 
-from tools.coursework.grading import grade, refresh
-from tools.coursework.marking import Marker
+from tools.coursework import grading, marking
+from tools.coursework.execute import Execute
+from tools.coursework.gradebook import Course
 from tools.coursework.sets import COURSE, cell_name, load_sets
 
 ROOT = COURSE.parents[1]
@@ -26,11 +26,14 @@ BIN = Path(sys.executable).parent
 # nbgrader runs alembic by name, to ask each time for the same version. That is slow.
 os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 nbgrader.api.get_alembic_version = functools.cache(nbgrader.api.get_alembic_version)
-scratch = functools.cache(tempfile.TemporaryDirectory)
 
 
 def mark(problem_set, notebook):
-    return Marker(problem_set, Path(scratch().name), timeout=30).mark(notebook)
+    return marking.mark(problem_set, notebook, Execute())
+
+
+def grade(inbox, source, grades, **settings):
+    grading.grade(inbox, source, grades, Execute(**settings))
 
 
 def cell(notebook, name):
@@ -61,6 +64,10 @@ def read_grades(path, delimiter=","):
     grades = {(row["student"], row["set"]): row for row in rows}
     assert len(grades) == len(rows)
     return grades
+
+
+def unstamped(grades):
+    return {key: row | {"row_stamp": ""} for key, row in grades.items()}
 
 
 def write_rows(path, rows, delimiter=",", encoding="utf-8"):
@@ -94,8 +101,22 @@ class Term:
         return read_grades(self.table)
 
     def refresh(self, delimiter=","):
-        refresh(self.table)
+        grading.refresh(self.table)
         return read_grades(self.table, delimiter)
+
+    def in_formgrader(self, student, cell, name="small", **fields):
+        """Change a cell's mark or comment, as Formgrader's handlers do."""
+        with Course(self.course) as course:
+            entry = course.entries[student, name]
+            if "manual_comment" in fields:
+                entry.comments[cell].manual_comment = fields["manual_comment"]
+            else:
+                grade = entry.grades[cell]
+                for field, value in fields.items():
+                    setattr(grade, field, value)
+                unmarked = grade.manual_score is None and grade.auto_score is None
+                grade.needs_manual_grade = unmarked
+            course.db.commit()
 
     def page(self, student, name="small"):
         return self.folder / "feedback" / student / name / f"{name}.html"

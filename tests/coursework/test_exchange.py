@@ -2,8 +2,11 @@
 
 import re
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from dateutil.parser import parse
+from nbgrader.api import Gradebook
 
 from tests.coursework.handing_in import (
     ROOT,
@@ -15,6 +18,8 @@ from tests.coursework.handing_in import (
     solved,
     type_in,
 )
+from tools.coursework.gradebook import Course
+from tools.coursework.sets import CourseworkError
 
 NAME = "set1-minimum-norm"
 GUIDE = (ROOT / "book/appendix/teaching.md").read_text()
@@ -26,7 +31,7 @@ def blocks(heading, language="sh"):
 
 
 (COPY,) = blocks("Keep a private source")
-RELEASE, STUDENT, COLLECT, GRADE, RETURN, READ = blocks("On JupyterHub")
+RELEASE, STUDENT, COLLECT, DUE, GRADE, RETURN, READ = blocks("On JupyterHub")
 FETCH, SUBMIT = STUDENT.splitlines()
 
 
@@ -58,27 +63,66 @@ def shell(tmp_path):
     return shell
 
 
-def test_a_set_goes_out_and_its_feedback_comes_back(shell, tmp_path):
+def test_a_set_goes_out_and_feedback_comes_back_under_any_name(shell, tmp_path):
     shell("lecturer", RELEASE)
     shell("student", FETCH)
     fetched = tmp_path / "student" / SETS[NAME].path
     assert "HIDDEN" not in fetched.read_text()
-    save(solved(SETS[NAME]), fetched)
+    fetched.unlink()
+    save(solved(SETS[NAME]), fetched.with_name("my answers (1).ipynb"))
+    before = datetime.now(UTC).replace(microsecond=0)
     shell("student", SUBMIT)
+    after = datetime.now(UTC)
     shell("lecturer", COLLECT)
+    course = tmp_path / "lecturer/my course"
+    save(SETS[NAME].student_version, course / "submitted/by-email" / SETS[NAME].path)
+    shell("lecturer", DUE)
     shell("lecturer", GRADE)
 
-    table = tmp_path / "lecturer/my course/grades.csv"
+    table = course / "grades.csv"
     rows = {k: r for k, r in read_grades(table).items() if r["status"] != "missing"}
+    assert rows.pop(("by-email", NAME))["handed_in"] == ""
     ((key, row),) = rows.items()
-    assert (row["set"], row["status"], row["automatic"]) == (NAME, "ok", "16")
+    assert (row["set"], row["automatic"]) == (NAME, "16")
+    time = parse(row["handed_in"])
+    assert before <= time <= after
+    due = parse(re.search('--duedate="(.*?)"', DUE)[1])
+    late = max((time - due) / timedelta(hours=1), 0)
+    assert float(row["hours_late"]) == pytest.approx(late, rel=1e-5, abs=0.011)
+
     type_in(table, key, written="3", comment="Well argued.")
-    shell("lecturer", f'make feedback GRADES="{table}"')
+    told = shell("lecturer", f'make feedback GRADES="{table}"').stdout
+    assert re.findall("cannot deliver .*/feedback/(.*?)/", told) == ["by-email"]
     shell("lecturer", RETURN)
     shell("student", READ)
     (page,) = fetched.parent.glob("feedback/*/*.html")
     assert "Well argued." in page.read_text()
     assert "19 / 20" in page.read_text()
+
+
+def test_lateness_follows_the_due_date_and_the_notebook_that_counts(term):
+    def hand_in(notebook, time):
+        save(notebook, term.folder / "hub/José/small/small.ipynb")
+        (term.folder / "hub/José/small/timestamp.txt").write_text(time)
+        row = term.grade("hub")["José", "small"]
+        return row["handed_in"], row["hours_late"]
+
+    small, shown = term.sets["small"], "2026-03-02 10:30:00 UTC"
+    assert hand_in(solved(small), "2026-03-02 11:30:00.25 +0100") == (shown, "")
+    for due, hours in ("09:00:00", "1.51"), ("10:30:00", "0.01"), ("11:00:00", "0"):
+        with Course(term.course) as course:
+            course.update_or_create_assignment("small", duedate=f"2026-03-02 {due} UTC")
+        assert term.refresh()["José", "small"]["hours_late"] == hours
+    assert hand_in(small.student_version, "2026-03-09 10:30:00 UTC") == (shown, "0")
+    assert hand_in(solved(small), "2026-03-02 11:30:00 CET") == (shown, "0")
+    changed = solved(small)
+    changed.cells[-1].source = "On reflection."
+    assert hand_in(changed, "2026-03-09 10:30:00 XYZT") == ("", "")
+
+    with Gradebook(f"sqlite:///{term.folder}/gradebook.db") as hub:
+        hub.add_assignment("small", duedate="2026-03-05 11:00:00 UTC")
+    with pytest.raises(CourseworkError, match="03-02 11:00:00 .* 2026-03-05 11:00:00"):
+        term.grade("hub")
 
 
 def test_a_misspelt_marker_is_not_released_and_a_correction_is(shell, tmp_path):

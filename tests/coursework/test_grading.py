@@ -9,6 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from tests.coursework.handing_in import (
     cell,
     edited,
+    grade,
     mark,
     read_grades,
     save,
@@ -17,7 +18,6 @@ from tests.coursework.handing_in import (
     write_small_set,
 )
 from tools.coursework import execute
-from tools.coursework.grading import grade
 from tools.coursework.sets import CourseworkError
 
 LOOP = "def double(x):\n    while True:\n        print(x)"
@@ -93,7 +93,7 @@ def marked(tmp_path_factory):
 
     before = snapshot(folder)
     grades = tmp_path_factory.mktemp("marks") / "[week 1] 100%?/grades.csv"
-    grade(inbox, folder / "source", grades, timeout=5)
+    grade(inbox, folder / "source", grades, seconds=5)
     assert snapshot(folder) == before
     return read_grades(grades)
 

@@ -13,11 +13,11 @@ from tests.coursework.handing_in import (
     save,
     solved,
     type_in,
+    unstamped,
     write_rows,
 )
-from tools.coursework.course import Course, find
-from tools.coursework.grading import open_register
-from tools.coursework.marking import Marker
+from tools.coursework import grading
+from tools.coursework.gradebook import Course
 from tools.coursework.sets import CourseworkError
 
 NUMBERED, JOSE = ("0012345", "small"), ("José", "small")
@@ -102,12 +102,13 @@ def without_zeros(text):
     [
         without_zeros,
         lambda text: text.replace("0012345", "12345"),
+        lambda text: text.replace("0012345,small", "18-Oct,small"),
         lambda text: text.encode().decode("cp1252"),
         lambda text: text.encode().decode("mac-roman"),
         lambda text: text.replace("é", "?").replace("à", "?"),
         lambda text: text.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
     ],
-    ids=["zeros", "zeros everywhere", "windows", "mac", "ascii", "decomposed"],
+    ids=["zeros", "zeros in files", "date", "windows", "mac", "ascii", "decomposed"],
 )
 def test_a_garbled_name_stays_one_row(term, spreadsheet):
     type_in(term.table, NUMBERED, written="1")
@@ -127,12 +128,17 @@ def test_the_table_has_a_byte_order_mark(term):
     assert term.table.read_bytes().startswith(b"\xef\xbb\xbfstudent,")
 
 
-def test_a_name_that_fits_two_students_is_refused(term):
+def test_a_name_that_fits_two_students_needs_its_stamp(term):
     shutil.copytree(term.folder / "week 1/0012345", term.folder / "week 2/012345")
-    rows = term.grade("week 2")
-    for key in NUMBERED, ("012345", "small"):
-        rows[key] |= {"student": "12345", "written": "1", "file": ""}
+    rows, written = term.grade("week 2"), {NUMBERED: "1", ("012345", "small"): "2"}
+    for key, mark in written.items():
+        rows[key] |= {"student": "12345", "written": mark, "file": ""}
     write_rows(term.table, list(rows.values()))
+    assert (
+        written.items() <= {k: r["written"] for k, r in term.refresh().items()}.items()
+    )
+
+    write_rows(term.table, [row | {"row_stamp": ""} for row in rows.values()])
     before = term.table.read_bytes()
     with pytest.raises(CourseworkError, match="12345 .* 0012345 or 012345"):
         term.refresh()
@@ -165,13 +171,13 @@ def test_an_impossible_written_mark_is_refused_by_name(term, mark):
 
 
 def test_a_mark_saved_during_a_run_is_kept(term, monkeypatch):
-    mark, typed = Marker.mark, iter("123")
+    mark, typed = grading.mark, iter("23")
 
-    def save_meanwhile(self, notebook):
+    def save_meanwhile(*arguments):
         type_in(term.table, NUMBERED, written=next(typed), late="1")
-        return mark(self, notebook)
+        return mark(*arguments)
 
-    monkeypatch.setattr(Marker, "mark", save_meanwhile)
+    monkeypatch.setattr(grading, "mark", save_meanwhile)
     row = term.grade("week 1")[NUMBERED]
     assert (*marks(row), row["late"]) == ("3", "3", "6", "1")
 
@@ -194,30 +200,33 @@ def test_a_table_left_open_through_a_run_and_saved_after_it_loses_nothing(term):
 def test_a_run_that_is_stopped_keeps_what_it_has_marked(term, monkeypatch):
     for student in "ab":
         save(solved(term.sets["small"]), term.folder / f"week 2/{student}/small.ipynb")
-    mark, calls = Marker.mark, iter([True, True, False])
+    mark, calls = grading.mark, iter([True, False])
 
-    def stop_at_the_second_student(self, notebook):
+    def stop_at_the_second_student(*arguments):
         if not next(calls):
             raise KeyboardInterrupt
-        return mark(self, notebook)
+        return mark(*arguments)
 
-    monkeypatch.setattr(Marker, "mark", stop_at_the_second_student)
+    monkeypatch.setattr(grading, "mark", stop_at_the_second_student)
     with pytest.raises(KeyboardInterrupt):
         term.grade("week 2")
     assert list(read_grades(term.table)) == [NUMBERED, JOSE, ("a", "small")]
 
 
 def test_two_runs_cannot_share_a_table(term):
-    with open_register(term.table), pytest.raises(CourseworkError, match="Another run"):
+    with (
+        grading.locked(term.table),
+        pytest.raises(CourseworkError, match="Another run"),
+    ):
         term.refresh()
 
 
 @pytest.mark.parametrize("lost", ["grades.csv", "grades.nbgrader"])
 def test_either_the_table_or_the_gradebook_restores_the_other(term, lost):
     type_in(term.table, JOSE, written="2", comment="Good.", late="1")
-    before = term.refresh()
+    before = unstamped(term.refresh())
     (term.folder / lost).rename(term.folder / "elsewhere")
-    assert term.refresh() == before
+    assert unstamped(term.refresh()) == unstamped(term.refresh()) == before
 
 
 def test_a_row_goes_only_when_its_status_says_remove(term):
@@ -228,29 +237,22 @@ def test_a_row_goes_only_when_its_status_says_remove(term):
     assert not term.page("José").exists()
 
 
-def in_formgrader(term, student, name, mark):
-    with Course(term.course).gradebook() as book:
-        (grade,) = (g for g in find(book, "small", student).grades if g.name == name)
-        grade.manual_score = mark
-        book.db.commit()
-
-
 def test_marks_pass_both_ways_between_the_table_and_the_gradebook(term):
-    in_formgrader(term, "José", "small-why", 3)
-    in_formgrader(term, "José", "small-check-treble", 0.5)
+    term.in_formgrader("José", "small-why", manual_score=3)
+    term.in_formgrader("José", "small-check-treble", manual_score=0.5)
     type_in(term.table, NUMBERED, written="1.5")
     rows = term.grade("week 1")
     assert marks(rows[JOSE]) == ("1.5", "3", "4.5")
     assert "+0.5 given in Formgrader" in rows[JOSE]["details"]
-    with Course(term.course).gradebook() as book:
-        notebook = find(book, "small", "0012345")
+    with Course(term.course) as course:
+        notebook = course.find_submission_notebook("small", "small", "0012345")
         assert (notebook.score, notebook.needs_manual_grade) == (4.5, False)
 
 
 def test_two_different_edits_of_one_mark_are_refused(term):
-    in_formgrader(term, "José", "small-why", 3)
+    term.in_formgrader("José", "small-why", manual_score=3)
     type_in(term.table, JOSE, written="1")
-    with pytest.raises(CourseworkError, match="José .* 1.* table and 3.* Formgrader"):
+    with pytest.raises(CourseworkError, match="José, small: written is '1'.*'3'"):
         term.refresh()
     type_in(term.table, JOSE, written="3")
     assert term.refresh()[JOSE]["total"] == "4"

@@ -32,6 +32,7 @@ from nbgrader.validator import Validator
 
 from tests.coursework.handing_in import ROOT, SETS, cell, mark, solved
 from tools.coursework.release import release
+from tools.coursework.sets import cell_name, last_error
 
 COURSE = ROOT / "book/coursework"
 HIDDEN = "### BEGIN HIDDEN TESTS\n"
@@ -216,7 +217,8 @@ def test_calling_stabkit_for_the_answer_earns_nothing(name):
     notebook = solved(SETS[name])
     cell(notebook, answer).source = code
     marks = mark(SETS[name], notebook)
-    lost = [check for check, earned in marks.checks.items() if earned == 0]
+    lost = [cell_name(c) for c in marks.notebook.cells if is_check(c) and last_error(c)]
+    assert marks.automatic == 16 - points(name, failing)
     assert (lost, marks.flags) == (failing, ["used stabkit"])
     assert all(": called " in detail for detail in marks.details)
 

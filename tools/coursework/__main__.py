@@ -8,7 +8,6 @@ import sys
 import warnings
 from pathlib import Path
 
-from tools.coursework.execute import TIMEOUT
 from tools.coursework.release import release
 from tools.coursework.sets import COURSE, CourseworkError
 
@@ -35,7 +34,8 @@ def parse_arguments() -> argparse.Namespace:
         command.add_argument("--grades", type=path, default=Path("grades.csv"))
     releasing.add_argument("--release", type=path, default=COURSE / "release")
     grading.add_argument("--submissions", type=path, required=True)
-    grading.add_argument("--timeout", type=float, default=TIMEOUT, help="for each cell")
+    grading.add_argument("--timeout", type=float, default=30, help="for each cell")
+    grading.add_argument("--sandbox", choices=["yes", "no"], default="yes")
     return parser.parse_args()
 
 
@@ -45,16 +45,19 @@ def run(options: argparse.Namespace) -> None:
             print(f"wrote {os.path.relpath(file)}")
         return
     # Only now, since marking locks its table in a way that Windows lacks.
+    from tools.coursework.execute import Execute
     from tools.coursework.grading import course_folder, feedback_folder, grade, refresh
 
     if options.command == "grade":
-        grade(options.submissions, options.source, options.grades, options.timeout)
+        runner = Execute(seconds=options.timeout, confined=options.sandbox == "yes")
+        grade(options.submissions, options.source, options.grades, runner)
     else:
         refresh(options.grades)
     print(f"wrote {options.grades} and {feedback_folder(options.grades)}", flush=True)
     if options.command == "formgrader":
         os.chdir(course_folder(options.grades))
-        os.execlp("jupyter-lab", "jupyter-lab", "--LabApp.default_url=/formgrader")
+        start = "--LabApp.default_url=/formgrader/gradebook"
+        os.execlp("jupyter-lab", "jupyter-lab", start)
 
 
 def main() -> None:

@@ -1,9 +1,12 @@
-"""nbgrader's `Execute`, made to outlast loops and crashes, and to notice stabkit."""
+"""nbgrader's `Execute`, confined, and made to outlast loops and crashes."""
 
 import ast
+import functools
 import os
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -19,11 +22,20 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from nbformat.v4 import new_output
 from nbgrader import preprocessors
-from traitlets import Float
+from nbgrader.utils import is_locked
+from traitlets import Bool, Float
 
-from tools.coursework.sets import cell_name, is_check, points
+from tools.coursework import sandbox
+from tools.coursework.sets import (
+    CourseworkError,
+    assigned,
+    cell_name,
+    copy_data,
+    is_check,
+    last_error,
+    points,
+)
 
-TIMEOUT = 30
 MEMORY_LIMIT = 2 * 2**30
 PATIENCE = 120  # seconds for our own code, however busy the machine
 GRACE = 2  # seconds for an interrupted cell to stop
@@ -33,12 +45,11 @@ SHOWN = "text/plain", "image/png", "image/jpeg"  # HTML would run in Formgrader.
 # nbgrader gives nothing for a check that ends in an error, so we add errors of our own.
 TIMED_OUT, CRASHED = "timed out", "crashed"
 USED_STABKIT, NOT_MARKED = "used stabkit", "not marked"
+OUR_ERRORS = TIMED_OUT, CRASHED, USED_STABKIT, NOT_MARKED
 
-WATCH = "__import__('sys').modules['coursework_watch']"
-LOAD_WATCH = f"""
-{WATCH} = __import__('types').ModuleType('coursework_watch')
-exec({Path(__file__).with_name("watch.py").read_text()!r}, vars({WATCH}))
-"""
+# The rest of the lecturer's environment may hold passwords.
+VARIABLES = "PATH", "LANG", "LD_LIBRARY_PATH", "OPENBLAS_NUM_THREADS"
+WATCH, NAMESPACE = "__import__('coursework_watch')", "__import__('coursework_names')"
 
 
 class SetUpError(RuntimeError):
@@ -50,6 +61,24 @@ def error(name: str, message: str) -> NotebookNode:
         "error", ename=name, evalue=message, traceback=[f"{name}: {message}"]
     )
     return output
+
+
+@functools.cache
+def require_sandbox() -> None:
+    """Stop, unless a confined Python starts, and is refused a file outside."""
+    with TemporaryDirectory() as folder, TemporaryDirectory() as outside:
+        code = "import os; os.listdir(input())"
+        command = [*sandbox.PREFIX, sys.executable, "-c", code]
+        trial = subprocess.run(
+            command, cwd=folder, input=outside, capture_output=True, text=True
+        )
+    if not trial.stderr.endswith(f"{outside!r}\n"):
+        reason = trial.stderr.strip().rpartition("\n")[2] or "a trial was not confined"
+        raise CourseworkError(
+            f"This machine cannot confine students' code ({reason}). Mark on Linux "
+            "with Landlock. Or add SANDBOX=no, which lets the code do all that you "
+            "can, so use it only on a disposable machine."
+        )
 
 
 def guard(
@@ -75,34 +104,60 @@ def guard(
 
 
 class Execute(preprocessors.Execute):  # type: ignore[misc]
-    seconds = Float(TIMEOUT, help="The time allowed for each cell.").tag(config=True)
+    seconds = Float(30, help="The time allowed for each cell.").tag(config=True)
+    confined = Bool(True, help="Whether to use the sandbox.").tag(config=True)
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         """Run the notebook. If a cell takes the kernel down, start again without it."""
+        if self.confined:
+            require_sandbox()
         self.timeout = None  # `guard` keeps the time.
         self.raise_on_iopub_timeout = self.record_timing = False
         self.shutdown_kernel, self.shell_timeout_interval = "immediate", 1
         self.setup = "".join(c.source for c in nb.cells if cell_name(c) == "setup")
         self.settled: set[int] = set()
+        data = resources["metadata"]["path"]
         while True:
-            with TemporaryDirectory() as self.runtime, suppress(DeadKernelError):
-                super().preprocess(nb, resources)
+            with self.own_folder(data and Path(data)), suppress(DeadKernelError):
+                super().preprocess(nb, {})
                 return nb, resources
 
+    @contextmanager
+    def own_folder(self, data: Path | None) -> Iterator[None]:
+        """A folder with the set's data. The notebook, with its checks, is not there."""
+        with TemporaryDirectory(ignore_cleanup_errors=True) as name:
+            self.folder = Path(name).resolve()
+            copy_data(data, self.folder)
+            for module in "watch.py", "names.py":
+                ours = Path(__file__).with_name(module)
+                shutil.copyfile(ours, self.folder / f"coursework_{module}")
+            # Python could not find the package without listing the lecturer's clone.
+            (self.folder / "stabkit").symlink_to(sandbox.PACKAGE)
+            yield
+            with suppress(OSError):  # A kernel that crashed may have left children.
+                os.killpg(self.pid, signal.SIGKILL)
+
     def create_kernel_manager(self) -> AsyncKernelManager:
-        return AsyncKernelManager(
+        manager = AsyncKernelManager(
             # With no folders to search, "python3" is this very interpreter.
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             transport="ipc",
-            connection_file=f"{self.runtime}/kernel.json",
+            connection_file=f"{self.folder}/.kernel.json",
         )
+        if self.confined and (spec := manager.kernel_spec):
+            spec.argv = [*sandbox.PREFIX, sys.executable, *spec.argv[1:]]
+        return manager
 
     def start_new_kernel(self, **_options: Any) -> None:
+        variables = {name: os.environ[name] for name in VARIABLES if name in os.environ}
+        variables |= dict.fromkeys(["HOME", "TMPDIR"], str(self.folder))
         super().start_new_kernel(
-            env=os.environ | {"IPYTHONDIR": self.runtime},
+            cwd=self.folder,
+            env=variables | {"NBGRADER_EXECUTION": "autograde"},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
+        self.pid = self.km.provisioner.pid
 
     def output(self, outputs: list[NotebookNode], message: Any, *rest: Any) -> Any:
         if message["msg_type"] == "stream":
@@ -117,7 +172,7 @@ class Execute(preprocessors.Execute):  # type: ignore[misc]
     @contextmanager
     def guarded(self, seconds: float, errors: list[NotebookNode]) -> Iterator[None]:
         done = threading.Event()
-        arguments = self.km.provisioner.pid, seconds, done, errors
+        arguments = self.pid, seconds, done, errors
         thread = threading.Thread(target=guard, args=arguments)
         thread.start()
         try:
@@ -144,17 +199,22 @@ class Execute(preprocessors.Execute):  # type: ignore[misc]
 
     def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> None:
         if index == 0:
-            self.ask(LOAD_WATCH)
+            self.ask(f"{WATCH}, {NAMESPACE};")
         if cell.cell_type != "code" or index in self.settled:
             return
         errors: list[NotebookNode] = []
         try:
             if is_check(cell):
                 self.settled.add(index)
-                self.check(cell, index, errors)
+                # Perhaps the student's function needs a name that we have displaced.
+                if self.check(cell, index, errors, apart=False):
+                    self.check(cell, index, errors, apart=True)
+            elif is_locked(cell):
+                self.enter(apart=False)
+                self.run_cell(cell, index, errors)
+                self.leave(assigned(cell.source), keep=True)
             else:
-                with self.guarded(self.seconds, errors):
-                    self.execute_cell(cell, index)
+                self.run_cell(cell, index, errors)
         except SetUpError as failure:
             errors.append(error(NOT_MARKED, f"the set-up code failed: {failure}"))
         except DeadKernelError:
@@ -164,17 +224,35 @@ class Execute(preprocessors.Execute):  # type: ignore[misc]
         finally:
             cell.outputs += errors
 
-    def check(self, cell: NotebookNode, index: int, errors: list[NotebookNode]) -> None:
-        # Run again each time, in case the student has reused one of its names.
-        self.ask(self.setup)
-        self.ask(f"{WATCH}.start()")
+    def run_cell(
+        self, cell: NotebookNode, index: int, errors: list[NotebookNode]
+    ) -> None:
         with self.guarded(self.seconds, errors):
             self.execute_cell(cell, index)
-        cell.outputs = [o for o in cell.outputs if o.output_type != "execute_result"]
+
+    def enter(self, apart: bool) -> None:
+        self.ask(f"{NAMESPACE}.enter({self.nb.metadata.get('asked_for', [])}, {apart})")
+
+    def leave(self, names: list[str], keep: bool) -> Any:
+        return self.ask("", f"{NAMESPACE}.leave({names}, {keep})")
+
+    def check(
+        self, cell: NotebookNode, index: int, errors: list[NotebookNode], apart: bool
+    ) -> bool:
+        """Run a check. Returns whether it failed with a student's name displaced."""
+        self.enter(apart)
+        # Run again each time, in case the student has changed its data in place.
+        self.ask(self.setup)
+        self.ask(f"{WATCH}.start()")
+        self.run_cell(cell, index, errors)
         solver, number = self.ask("", f"{WATCH}.stop()")
+        displaced = self.leave(assigned(cell.source), keep=False)
+
+        cell.outputs = [o for o in cell.outputs if o.output_type != "execute_result"]
         if solver:
             errors.append(error(USED_STABKIT, f"called {solver}"))
         elif number is not None and not errors:
             # nbgrader reads part marks from text, and takes np.float64(0.5) as full.
             earned = {"text/plain": repr(min(max(number, 0.0), points(cell)))}
             cell.outputs.append(new_output("execute_result", earned))
+        return bool(displaced and not errors and last_error(cell))

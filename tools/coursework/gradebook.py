@@ -1,67 +1,146 @@
-"""Read an entry's scores from nbgrader's gradebook, and write the lecturer's back."""
+"""The one record of a course: nbgrader's gradebook, in a folder that Formgrader opens.
 
-from nbgrader.api import Comment, Grade, SubmittedNotebook
+Marks and comments stand in nbgrader's tables, and nowhere else. The rest of each
+`Entry` is in one more table of the same database, so that both are saved together.
+"""
 
-from tools.coursework.record import Entry
+import hashlib
+import json
+import re
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.api import Gradebook, MissingEntry, SubmittedNotebook
+from nbgrader.preprocessors import SaveCells
+from nbgrader.utils import determine_grade, is_grade
+from sqlalchemy import URL, text
+
+from tools.coursework.entry import FROM_NOTEBOOK, Entry, Key
+from tools.coursework.sets import CourseworkError, ProblemSet, cell_name, copy_data
+
+FORMAT = 3
+CONFIG = Path(__file__).with_name("nbgrader_config.py")
+CREATE = "CREATE TABLE IF NOT EXISTS stabkit_entry (key TEXT PRIMARY KEY, json TEXT)"
+SELECT = "SELECT json FROM stabkit_entry ORDER BY rowid"
+SAVE = """INSERT INTO stabkit_entry VALUES (:key, :json)
+    ON CONFLICT (key) DO UPDATE SET json = :json"""
 
 
-def rounded(mark: float) -> float:
-    """A mark as the table shows it, so that the two compare equal."""
-    return float(f"{mark:g}")
+def identifier(name: str) -> str:
+    """`name` in characters that nbgrader's patterns and addresses all accept."""
+    safe = re.sub(r"[^A-Za-z0-9_.-]", "_", name)
+    if safe == name:
+        return name
+    return f"{safe}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
 
 
-class Scores:
-    """One marked notebook, as the lecturer sees and edits it in Formgrader."""
+def address(folder: Path) -> str:
+    return str(URL.create("sqlite", database=str(folder.resolve() / "gradebook.db")))
 
-    def __init__(self, notebook: SubmittedNotebook, entry: Entry) -> None:
-        self.grades: dict[str, Grade] = {g.name: g for g in notebook.grades}
-        self.comments: dict[str, Comment] = {c.name: c for c in notebook.comments}
-        self.checks = [
-            self.grades[name] for task in entry.tasks for name in task.checks
-        ]
-        self.questions = [g for g in self.grades.values() if g not in self.checks]
-        # The table's comment is the one on the written answer, if the set has one.
-        names = sorted(g.name for g in self.questions) + sorted(self.comments)
-        self.main = next(self.comments[n] for n in names if n in self.comments)
 
-    @property
-    def written(self) -> float | None:
-        """The written mark, once every question that has an answer has been marked."""
-        by_hand = [g for g in self.questions if g.manual_score is not None]
-        if not by_hand or any(
-            g.auto_score is None for g in {*self.questions} - {*by_hand}
-        ):
-            return None
-        return rounded(sum(g.manual_score for g in by_hand))
+class Course(Gradebook):  # type: ignore[misc]
+    """Each of its assignments holds one notebook, which has the assignment's name."""
 
-    @property
-    def comment(self) -> str:
-        return (self.main.manual_comment or "").strip()
+    def __init__(self, root: Path) -> None:
+        super().__init__(address(root))
+        self.root = root
+        if not (root / CONFIG.name).exists():
+            shutil.copyfile(CONFIG, root / CONFIG.name)
+        self.db.execute(text(CREATE))
+        self.entries: dict[Key, Entry] = {}
+        self.assignment_of: dict[ProblemSet, str] = {}
+        for saved in map(json.loads, self.db.scalars(text(SELECT)).all()):
+            if saved.pop("format") != FORMAT:
+                raise CourseworkError(f"{root} is from a later release. Use that one.")
+            self.add(Entry(**saved))
 
-    def write(self, entry: Entry) -> None:
-        if entry.written != self.written:
-            out_of = sum(g.max_score for g in self.questions) or 1
-            for grade in self.questions:
-                # The table has one mark for all of a set's questions, so share it.
-                share = grade.max_score / out_of
-                grade.manual_score = entry.written and entry.written * share
-        for grade in self.questions:
-            grade.needs_manual_grade = grade.manual_score is None
-        if entry.comment != self.comment:
-            self.main.manual_comment = entry.comment or None
+    def add(self, entry: Entry) -> Entry:
+        entry.notebook = self.marked_notebook(entry)
+        self.entries[entry.student, entry.set] = entry
+        return entry
 
-    def read(self, entry: Entry) -> None:
-        """Take the code's marks, with whatever was changed or added in Formgrader."""
-        entry.automatic = sum(g.auto_score or 0.0 for g in self.checks)
-        entry.adjustment = rounded(
-            sum(g.score - (g.auto_score or 0.0) for g in self.checks)
-            + sum(g.extra_credit or 0.0 for g in self.questions)
-        )
-        for task in entry.tasks:
-            task.earned = sum(self.grades[name].score for name in task.checks)
-            comments = (self.comments[name] for name in task.answers)
-            task.comments = [
-                c.manual_comment
-                for c in comments
-                if c.manual_comment and c != self.main
-            ]
+    def marked_notebook(self, entry: Entry) -> SubmittedNotebook:
+        name, student = entry.assignment, identifier(entry.student)
+        with suppress(MissingEntry):
+            return self.find_submission_notebook(name, name, student)
+
+    def save(self, *entries: Entry) -> None:
+        for entry in entries:
+            key = json.dumps([entry.student, entry.set])
+            saved = json.dumps(vars(entry) | {"notebook": None, "format": FORMAT})
+            self.db.execute(text(SAVE), {"key": key, "json": saved})
+            if entry.notebook and (person := entry.notebook.student).last_name is None:
+                # Formgrader lists "last, first", with "None" for a name that it lacks.
+                person.last_name = entry.student
+                person.first_name = person.first_name or ""
+        self.db.commit()
+
+    def drop_notebook(self, entry: Entry) -> None:
+        """nbgrader's `remove_submission` commits, and we must save the entry too."""
+        if old := entry.notebook:
+            for record in *old.grades, *old.comments, old, old.assignment:
+                self.db.delete(record)
+
+    def remove(self, entry: Entry) -> None:
+        self.drop_notebook(entry)
+        self.add(Entry(entry.student, entry.set, removed=True, taken=entry.taken))
+
+    def write(self, notebook: NotebookNode, *folders: str) -> Path:
+        folder = self.root.joinpath(*folders)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        nbformat.write(notebook, folder / f"{folder.name}.ipynb")
+        return folder
+
+    def add_set(self, problem_set: ProblemSet) -> None:
+        """Enter a set as an assignment, or bring it up to date."""
+        name = base = identifier(problem_set.name)
+        due = self.update_or_create_assignment(base).duedate
+        for edition in count(2):
+            self.update_or_create_assignment(name)
+            where = {"assignment": name, "notebook": name, "db_url": address(self.root)}
+            # nbgrader refuses to add or remove a cell of an assignment that has marks.
+            with suppress(RuntimeError):
+                SaveCells().preprocess(problem_set.marker_version, {"nbgrader": where})
+                break
+            name = f"{base}.{edition}"
+        due = self.find_assignment(name).duedate or due
+        self.update_or_create_assignment(name, duedate=due)
+        self.assignment_of[problem_set] = name
+        for step, notebook in [
+            ("source", problem_set.notebook),
+            ("release", problem_set.student_version),
+        ]:
+            copy_data(problem_set.folder, self.write(notebook, step, name))
+
+    def add_marked(
+        self, entry: Entry, problem_set: ProblemSet, marked: NotebookNode, digest: str
+    ) -> None:
+        """Make `marked` the entry's notebook. An overruling stays with its own."""
+        student, assignment = identifier(entry.student), self.assignment_of[problem_set]
+        self.update_or_create_student(student)
+        self.update_or_create_submission(assignment, student)
+        for step in "submitted", "autograded":
+            self.write(marked, step, student, assignment)
+
+        before = entry.cells
+        carried = ["written", "comment"] + ([] if entry.notebook else ["extra_credit"])
+        entry.set_aside.setdefault(entry.digest, {}).update(entry.given_by_hand())
+        if entry.assignment != assignment:
+            self.drop_notebook(entry)
+        entry.assignment, entry.digest = assignment, digest
+        entry.notebook = self.marked_notebook(entry)
+        for cell in filter(is_grade, marked.cells):
+            grade = entry.grades[cell_name(cell)]
+            grade.auto_score, grade.needs_manual_grade = determine_grade(cell)[0], False
+        for label, (owner, name) in entry.overrulings().items():
+            setattr(owner, name, entry.set_aside.get(digest, {}).pop(label, None))
+        for column in carried:
+            if entry.cells[column] != before[column]:
+                entry.put(column, before[column])
+        for column in FROM_NOTEBOOK:
+            entry.other_cells.pop(column, None)

@@ -1,29 +1,26 @@
 """Mark a folder of submissions, and keep the table and the feedback up to date."""
 
-import copy
 import fcntl
-import hashlib
 import math
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tools.coursework import feedback, record, table
-from tools.coursework.course import Course
-from tools.coursework.execute import TIMEOUT
-from tools.coursework.garbling import could_become
-from tools.coursework.marking import Marker, Marks
-from tools.coursework.merging import read_table, synchronise
-from tools.coursework.record import Entry, Key
+from tools.coursework import exchange, feedback, hints, table
+from tools.coursework.edits import GONE, take_edits
+from tools.coursework.entry import TIME, Entry
+from tools.coursework.execute import Execute, require_sandbox
+from tools.coursework.gradebook import Course
+from tools.coursework.marking import Marks, mark, require_full_marks
+from tools.coursework.matching import match_rows, restore_names
 from tools.coursework.sets import CourseworkError, earlier_editions, load_sets
 from tools.coursework.submissions import (
     DETAILS,
     Submission,
     files_by_student,
     find_submissions,
-    text_of,
 )
+from tools.coursework.upgrade import upgrade
 
 
 def course_folder(grades: Path) -> Path:
@@ -34,32 +31,8 @@ def feedback_folder(grades: Path) -> Path:
     return grades.with_name("feedback")
 
 
-class Register:
-    """The marks that belong to one table: its gradebook, record and feedback pages."""
-
-    def __init__(self, grades: Path, students: Collection[str]) -> None:
-        self.grades, self.students = grades, students
-        self.course = Course(course_folder(grades))
-        self.file = self.course.root / "record.json"
-        self.entries: dict[Key, Entry] = record.load(self.file)
-
-    def save(self) -> None:
-        record.save(self.file, self.entries)
-
-    def update(self) -> None:
-        before = self.entries
-        with self.course.gradebook() as book:
-            self.entries = synchronise(self.grades, book, before, self.students)
-        if not self.file.exists() and any(e.comment for e in self.entries.values()):
-            print("The column `comment` is shown to students on their feedback pages.")
-        self.save()
-        gone = [entry for key, entry in before.items() if key not in self.entries]
-        pages = feedback_folder(self.grades)
-        feedback.write_pages(pages, list(self.entries.values()), gone)
-
-
 @contextmanager
-def open_register(grades: Path, students: Collection[str] = ()) -> Iterator[Register]:
+def locked(grades: Path) -> Iterator[None]:
     course_folder(grades).mkdir(parents=True, exist_ok=True)
     with (course_folder(grades) / ".lock").open("w") as lock:
         try:
@@ -68,131 +41,144 @@ def open_register(grades: Path, students: Collection[str] = ()) -> Iterator[Regi
             raise CourseworkError(
                 f"Another run is marking into {grades}. Wait for it to finish."
             ) from error
-        register = Register(grades, students)
-        register.update()
-        yield register
+        yield
 
 
-def digest(submission: Submission) -> str:
-    return hashlib.sha256(ascii(text_of(submission.notebook)).encode()).hexdigest()
+def update(grades: Path, students: Collection[str] = ()) -> None:
+    """Take in the table's edits. Then write it, and the pages, from the gradebook."""
+    with Course(course_folder(grades)) as course:
+        upgrade(course)
+        written, is_new = False, not course.entries
+        while not written:  # The lecturer may save the table meanwhile.
+            form = table.read(grades)
+            rows = match_rows(form.rows, course.entries)
+            found = take_edits(course, rows)
+            restore_names(course, students)
+            course.save(*course.entries.values())
+            entries = [course.entries[key] for key in rows | course.entries]
+            written = table.write(grades, form, [e for e in entries if not e.removed])
+        if is_new and any(entry.cells["comment"] for entry in entries):
+            print("The column `comment` is shown to students on their feedback pages.")
+        feedback.write_pages(feedback_folder(grades), entries)
+    if found.gone:
+        message = GONE.format("\n  ".join(found.gone))
+        if found.maybe_undone:
+            raise CourseworkError(message)
+        print(message)
 
 
 def spoils(entry: Entry, submission: Submission, marks: Marks | None) -> bool:
     """Whether what came in is a blank or damaged copy of work that has a mark."""
-    if entry.automatic is None:
+    if (before := entry.mark("automatic")) is None:
         return False
     if marks is None or marks.automatic is None:
         return True
-    if digest(submission) == entry.digest:
-        return False
-    lower = marks.automatic < entry.automatic
-    lost_answer = bool(entry.answer) and not marks.written_answer
-    return (marks.automatic == 0 and (lower or lost_answer)) or (
-        "answer cell missing" in marks.flags and (lower or lost_answer)
-    )
+    damaged = marks.automatic == 0 or "answer cell missing" in marks.flags
+    worse = marks.automatic < before or bool(entry.answer and not marks.written_answer)
+    return damaged and worse and submission.digest != entry.digest
 
 
 def enter(
-    entry: Entry, submission: Submission, marks: Marks | None, folder: Path
-) -> bool:
-    """Note what came in. Returns whether its marks are now the entry's."""
-    files = " | ".join(p.relative_to(folder).as_posix() for p in submission.files)
+    course: Course,
+    entry: Entry,
+    submission: Submission,
+    marks: Marks | None,
+    inbox: Path,
+) -> None:
+    """Note what came in. Its marks replace the entry's, unless it spoils them."""
+    files = " | ".join(p.relative_to(inbox).as_posix() for p in submission.files)
     flags = [*(marks.flags if marks else []), *filter(None, [submission.flag])]
     details = [*(marks.details if marks else []), DETAILS.get(submission.flag, "")]
-    entry.receipts = submission.receipts or entry.receipts
+    receipts, names = exchange.receipts(submission.files, inbox)
+    entry.receipts, time = receipts or entry.receipts, exchange.time_in(receipts, entry)
+    entry.notebook_names = sorted({*entry.notebook_names, *names})
     entry.arrival = entry.arrival_detail = ""
+    entry.removed = not (entry.set or files or any(entry.cells.values()))
     if spoils(entry, submission, marks):
         if files:
             earned = marks and marks.automatic
             outcome = "could not be marked" if earned is None else f"earns {earned:g}"
             entry.arrival = flags[-1] if flags else "no marks"
             entry.arrival_detail = f"{files} came in, and {outcome}"
-        return False
+        return
 
     entry.file, entry.flags, entry.details = files, flags, details
-    if problem_set := submission.problem_set:
-        entry.automatic_max = problem_set.automatic_max
-        entry.written_max = problem_set.written_max
-    if not (marks and problem_set):
-        return False
-    entry.answer = marks.written_answer
-    if could_become(table.as_shown(entry.answer), entry.marked_answer):
-        entry.marked_answer = entry.answer
-    if marks.automatic is None:
-        return False
-    if digest(submission) != entry.digest:
-        entry.earlier = max(entry.automatic or 0.0, entry.earlier or 0.0)
-    if entry.earlier is not None and entry.earlier <= marks.automatic:
-        entry.earlier = None
-    entry.automatic, entry.digest = marks.automatic, digest(submission)
-    entry.tasks = feedback.tasks(problem_set, marks.errors)
-    return True
+    entry.other_cells["handed_in"] = f"{time:{TIME}}" if time else ""
+    if not (problem_set := submission.problem_set):
+        return
+    entry.automatic_max = problem_set.automatic_max
+    entry.written_max = problem_set.written_max
+    if not marks:
+        return
+    marked_answer, entry.answer = entry.shown_answer, marks.written_answer
+    if marks.automatic is not None:
+        if is_new := submission.digest != entry.digest:
+            entry.earlier = max(entry.mark("automatic") or 0, entry.earlier or 0)
+        course.add_marked(entry, problem_set, marks.notebook, submission.digest)
+        entry.tasks = hints.tasks(problem_set, marks.notebook)
+        if time or is_new:
+            entry.notebook.assignment.timestamp = time
+    entry.tie_mark_to(marked_answer)
 
 
-def mark_all(
-    submissions: list[Submission],
-    markers: dict[int, Marker],
-    register: Register,
-    folder: Path,
-) -> None:
-    course = register.course
-    assignments = {i: course.add_set(m.problem_set) for i, m in markers.items()}
-    for submission in submissions:
-        student, problem_set = submission.student, submission.problem_set
-        key = student, problem_set.name if problem_set else ""
-        marks = None
-        if submission.notebook:
-            marks = markers[id(problem_set)].mark(submission.notebook)
-        entry = copy.deepcopy(register.entries.get(key, Entry(*key)))
-        if enter(entry, submission, marks, folder):
-            assert marks and marks.marked
-            entry.assignment = assignments[id(problem_set)]
-            course.add_marked(entry.assignment, student, marks.given, marks.marked)
-        register.entries[key] = entry
-        if submission.files:
-            # After every notebook, so that a run that is killed loses nothing.
-            register.save()
-            row = table.to_row(entry)
-            score = f"{row['automatic'] or '-'}/{row['automatic_max'] or '-'}"
-            print(
-                row["student"], row["set"], score, row["status"], sep="  ", flush=True
-            )
-
-
-def grade(folder: Path, source: Path, grades: Path, timeout: float = TIMEOUT) -> None:
-    if not 0 < timeout < math.inf:
-        raise CourseworkError(f"TIMEOUT={timeout:g} must be a positive number.")
+def check_paths(inbox: Path, source: Path, grades: Path) -> list[Path]:
+    """Refuse paths that marking would spoil. Returns the folders that it writes to."""
     if grades.resolve().is_relative_to(source.resolve()):
         raise CourseworkError(f"GRADES={grades} is inside SOURCE. Put it elsewhere.")
     ours = [path.resolve() for path in (course_folder(grades), feedback_folder(grades))]
-    for name, path in ("SOURCE", source), ("SUBMISSIONS", folder):
+    for name, path in ("SOURCE", source), ("SUBMISSIONS", inbox):
         if any(path.resolve().is_relative_to(written) for written in ours):
             raise CourseworkError(
                 f"{name}={path} is in a folder that marking writes to. Move it."
             )
-    sets, students = load_sets(source), files_by_student(folder, ignore=ours)
-    submissions = list(find_submissions(students, sets, earlier_editions(source)))
-    table.parse(read_table(grades))  # Refuse a wrong file before anything is written.
+    table.read(grades)
+    return ours
 
-    needed = {id(s.problem_set): s.problem_set for s in submissions if s.notebook}
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        markers = {
-            i: Marker(problem_set, Path(scratch), timeout)
-            for i, problem_set in needed.items()
-            if problem_set
-        }
-        for marker in markers.values():
-            marker.require_full_marks()
-        with open_register(grades, students) as register:
-            try:
-                mark_all(submissions, markers, register, folder)
-            finally:
-                register.update()
+
+def grade(inbox: Path, source: Path, grades: Path, runner: Execute) -> None:
+    if not 0 < runner.seconds < math.inf:
+        raise CourseworkError(f"TIMEOUT={runner.seconds:g} must be a positive number.")
+    ours = check_paths(inbox, source, grades)
+    sets, students = load_sets(source), files_by_student(inbox, ignore=ours)
+    submissions = list(find_submissions(students, sets, earlier_editions(source)))
+    needed = {s.problem_set: None for s in submissions if s.problem_set and s.notebook}
+    if runner.confined:
+        require_sandbox()
+    for problem_set in needed:
+        require_full_marks(problem_set, runner)
+
+    with locked(grades):
+        update(grades, students)
+        try:
+            with Course(course_folder(grades)) as course:
+                for problem_set in needed:
+                    course.add_set(problem_set)
+                exchange.copy_due_dates(inbox, course)
+                for submission in submissions:
+                    mark_one(course, submission, runner, inbox)
+        finally:
+            update(grades)
+
+
+def mark_one(
+    course: Course, submission: Submission, runner: Execute, inbox: Path
+) -> None:
+    problem_set, notebook = submission.problem_set, submission.notebook
+    marks = mark(problem_set, notebook, runner) if problem_set and notebook else None
+    key = submission.student, problem_set.name if problem_set else ""
+    entry = course.entries.get(key) or course.add(Entry(*key))
+    course.db.expire_all()  # Formgrader may have been used while the notebook ran.
+    enter(course, entry, submission, marks, inbox)
+    course.save(entry)  # After every notebook, so that a killed run loses nothing.
+    if submission.files:
+        row = table.to_row(entry)
+        score = f"{row['automatic'] or '-'}/{row['automatic_max'] or '-'}"
+        print(row["student"], row["set"], score, row["status"], sep="  ", flush=True)
 
 
 def refresh(grades: Path) -> None:
     """Take in written marks and comments, without running any notebook."""
-    if not (table.parse(read_table(grades)).rows or course_folder(grades).exists()):
+    if not (table.read(grades).rows or course_folder(grades).exists()):
         raise CourseworkError(f"GRADES={grades} holds no marks. Run make grade first.")
-    with open_register(grades):
-        pass
+    with locked(grades):
+        update(grades)

@@ -2,16 +2,19 @@
 
 import copy
 import re
+import shutil
+import symtable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
 import nbformat
+from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.nbgraderformat import MetadataValidator, ValidationError
-from nbgrader.utils import is_grade, is_solution, is_task
+from nbgrader.utils import is_grade, is_locked, is_solution, is_task
 
 COURSE = Path(__file__).resolve().parents[2] / "book/coursework"
 
@@ -70,6 +73,25 @@ def points(cell: NotebookNode) -> float:
     return float(cell.metadata.nbgrader.points)
 
 
+def last_error(cell: NotebookNode) -> NotebookNode | None:
+    errors = [o for o in cell.get("outputs", []) if o.output_type == "error"]
+    return errors[-1] if errors else None
+
+
+def as_python(code: str) -> str:
+    """A cell's code, with IPython's magics turned into calls."""
+    return TransformerManager().transform_cell(code)
+
+
+def assigned(code: str) -> list[str]:
+    """The global names that a cell assigns, defines or imports."""
+    try:
+        symbols = symtable.symtable(as_python(code), "cell", "exec").get_symbols()
+    except SyntaxError:
+        return []
+    return [s.get_name() for s in symbols if s.is_assigned() or s.is_imported()]
+
+
 def misspelt_marker(source: str, text: str) -> str | None:
     """What has let a secret of the `source` through to `text`, the student's cell."""
     for name in REGIONS:
@@ -100,7 +122,22 @@ def visible_files(folder: Path) -> list[Path]:
     ]
 
 
-@dataclass(frozen=True)
+def data_files(folder: Path | None) -> list[Path]:
+    """The files below `folder` that are not notebooks, relative to it."""
+    if folder is None:
+        return []
+    return [
+        f.relative_to(folder) for f in visible_files(folder) if ".ipynb" not in f.name
+    ]
+
+
+def copy_data(folder: Path | None, target: Path) -> None:
+    for file in data_files(folder):
+        (target / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(f"{folder}/{file}", target / file)
+
+
+@dataclass(frozen=True, eq=False)
 class ProblemSet:
     source: Path
     path: Path  # relative to `source`
@@ -128,12 +165,20 @@ class ProblemSet:
         return sum(points(cell) for cell in self.cells.values() if is_written(cell))
 
     @property
+    def folder(self) -> Path | None:
+        """The set's own folder, unless its notebook lies directly in `source`."""
+        return self.source / self.path.parent if self.path.parent.name else None
+
+    @property
     def support_files(self) -> list[Path]:
         """Data and the like in the set's own folder, relative to `source`."""
-        if not self.path.parent.name:
-            return []
-        files = visible_files(self.source / self.path.parent)
-        return [f.relative_to(self.source) for f in files if ".ipynb" not in f.name]
+        return [self.path.parent / file for file in data_files(self.folder)]
+
+    @cached_property
+    def asked_for(self) -> list[str]:
+        """The names whose values a check must take from the student."""
+        code = (c for c in self.notebook.cells if c.cell_type == "code")
+        return [name for c in code if not is_locked(c) for name in assigned(c.source)]
 
     def apply(self, steps: tuple[type, ...], notebook: NotebookNode) -> NotebookNode:
         notebook = copy.deepcopy(notebook)

@@ -1,5 +1,6 @@
 """Work out who handed in what, from a folder of files as they arrived."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from unicodedata import normalize
 
 from nbformat import NotebookNode
 
+from tools.coursework.exchange import RECEIPTS
 from tools.coursework.sets import (
     CourseworkError,
     ProblemSet,
@@ -17,8 +19,6 @@ from tools.coursework.sets import (
     visible_files,
 )
 
-# nbgrader's exchange adds these to a submission, and needs them to return feedback.
-RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 DETAILS = {
     "renamed": "recognised by its cells",
     "untouched": "the notebook is as it was handed out",
@@ -38,9 +38,8 @@ class Submission:
     flag: str = ""
 
     @property
-    def receipts(self) -> dict[str, str]:
-        paths = [file.with_name(name) for file in self.files for name in RECEIPTS]
-        return {p.name: p.read_text(errors="replace") for p in paths if p.is_file()}
+    def digest(self) -> str:
+        return hashlib.sha256(ascii(text_of(self.notebook)).encode()).hexdigest()
 
 
 def identify(

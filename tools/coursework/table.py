@@ -1,76 +1,105 @@
-"""The table of marks as a CSV file, in the forms that spreadsheets save it."""
+"""The table of marks: a view of the gradebook, as a CSV file.
+
+Each row ends with a stamp, which holds a fingerprint of each cell that may be edited.
+So a row tells which cells the lecturer has changed, however old the copy is.
+"""
 
 import csv
+import hashlib
 import io
-import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, repeat
+from pathlib import Path
 
-from tools.coursework.record import Entry
+from tools.coursework.entry import MARKS, Entry, text
 from tools.coursework.sets import CourseworkError
+from tools.coursework.spreadsheet import Row, as_text, from_text
 
-REQUIRED = [
-    "student",
-    "set",
-    "status",
-    "automatic",
-    "automatic_max",
-    "written",
-    "written_max",
-    "total",
-    "details",
-    "file",
-    "written_answer",
-]
-COLUMNS = [*REQUIRED, "comment"]
-NUMBERS = ["automatic", "automatic_max", "written", "written_max", "total"]
-PENDING, CHANGED = "pending", "written answer changed"
-TEXT_LIMIT = 30_000  # Spreadsheets cut a longer cell short.
-Row = dict[str, str]
+REQUIRED = ["student", "set", "status", "automatic", "automatic_max", "written"]
+REQUIRED += ["written_max", "total", "details", "file", "written_answer"]
+STAMP, PENDING = "row_stamp", "pending"
+NEWER = ["extra_credit", "handed_in", "hours_late", STAMP]
+COLUMNS = [*REQUIRED, "comment", *NEWER]
+NUMBERS = [*MARKS, "automatic_max", "written_max", "total", "hours_late"]
 
 
 @dataclass
 class Table:
-    columns: list[str] = field(default_factory=lambda: COLUMNS)
-    rows: list[Row] = field(default_factory=list)
+    content: bytes
+    columns: list[str]
+    rows: list[Row]
     delimiter: str = ","
     decimal: str = "."
 
 
-def as_text(text: str) -> str:
-    """Stop a spreadsheet from taking a student's words for a formula."""
-    text = text.strip()[:TEXT_LIMIT].encode(errors="replace").decode()
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+def fingerprint(cell: str) -> str:
+    return hashlib.sha256(ascii(cell).encode()).hexdigest()[:8] if cell else ""
 
 
-def from_text(text: str) -> str:
-    return re.sub(r"^'(?=[-=+@])", "", text.strip())
+def column_print(column: str) -> str:
+    return fingerprint(f"column {column}")
 
 
-def as_shown(text: str) -> str:
-    return from_text(as_text(text))
+def identity(entry: Entry) -> str:
+    return f"r{fingerprint(entry.student)}{fingerprint(entry.set)}"
 
 
-def number(row: Row, column: str) -> float | None:
-    text = row[column].strip()
-    if text.lower() in ("", PENDING):
-        return None
+def editable(row: Row) -> Row:
+    """The cells that the lecturer may change, in a form that saving does not alter."""
+    cells = {c: cell.strip() for c, cell in row.items() if c not in COLUMNS}
+    if "comment" in row:
+        cells["comment"] = from_text(row["comment"])
+    return cells | {column: as_number(row[column]) for column in MARKS if column in row}
+
+
+def as_number(cell: str) -> str:
     try:
-        if math.isfinite(value := float(text.replace(",", "."))):
-            return value
+        return text(float(cell.replace(",", ".")))
     except ValueError:
-        pass
-    raise CourseworkError(
-        f"In the row of {row['student']} for {row['set']}, {column} is {text!r}. "
-        f"Enter a number, or {PENDING}."
-    )
+        return "" if cell.strip().lower() == PENDING else cell.strip()
 
 
-def parse(content: bytes) -> Table:
+def fingerprints(cells: Row) -> dict[str, str]:
+    return {column_print(c): fingerprint(cells[c]) for c in sorted(cells) if cells[c]}
+
+
+def fingerprints_in(stamp: str) -> dict[str, str]:
+    return dict(re.findall(r"-(\w{8})(\w{8})", stamp))
+
+
+def to_row(entry: Entry) -> Row:
+    cells, (flags, details) = entry.cells, entry.status()
+    awaited = PENDING if entry.written_max else "0"
+    if not (cells["automatic"] or entry.answer):
+        awaited = ""
+    row = cells | {
+        "student": as_text(entry.student),
+        "set": entry.set,
+        "status": "; ".join(flags) or "ok",
+        "automatic_max": text(entry.automatic_max),
+        "written": cells["written"] or awaited,
+        "written_max": text(entry.written_max),
+        "total": text(entry.total) or (PENDING if cells["automatic"] else ""),
+        "details": as_text(" | ".join(details)),
+        "file": as_text(entry.file),
+        "written_answer": as_text(entry.shown_answer),
+        "comment": as_text(cells["comment"]),
+    }
+    # The count keeps a stamp from coming back when its cells do.
+    parts = map("".join, fingerprints(editable(row)).items())
+    return row | {STAMP: "-".join([identity(entry), str(len(entry.taken)), *parts])}
+
+
+def content_of(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+def read(path: Path) -> Table:
+    content = content_of(path)
     text = content.decode("utf-8-sig", errors="surrogateescape")
     if not text.strip():
-        return Table()
+        return Table(content, COLUMNS, [])
     delimiter = max(",;\t", key=text.splitlines()[0].count)
     headings, *lines = csv.reader(io.StringIO(text, ""), delimiter=delimiter)
     if not set(REQUIRED) <= set(headings) or any(
@@ -80,6 +109,8 @@ def parse(content: bytes) -> Table:
             "GRADES names a file that is not a table of marks. Save it as CSV with "
             "all its columns, or name another file."
         )
+    if STAMP not in headings and not set(NEWER[:-1]) <= set(headings):
+        headings = list(map(own_heading, headings))
     # Notes under a blank or repeated heading must not overwrite each other.
     columns = [
         f"{name} ({i + 1})" if name in headings[:i] else name
@@ -98,83 +129,38 @@ def parse(content: bytes) -> Table:
             'Open it in your spreadsheet, and save it as "CSV UTF-8".'
         )
     # Answer in kind: a spreadsheet that writes 2,5 reads 2.5 as the 2nd of May.
-    numbers = "".join(row[column] for row in rows for column in NUMBERS)
+    numbers = "".join(row.get(column, "") for row in rows for column in NUMBERS)
     comma = "," in numbers or (delimiter == ";" and "." not in numbers)
-    return Table(columns, rows, delimiter, "," if comma else ".")
+    return Table(content, columns, rows, delimiter, "," if comma else ".")
 
 
-def to_entry(row: Row, student: str, name: str) -> Entry:
-    """The entry for a row that we have no record of. The table is all that we know."""
-    flags = [f for f in row["status"].split("; ") if f not in ("", "ok")]
-    entry = Entry(
-        student,
-        name,
-        automatic=number(row, "automatic"),
-        automatic_max=number(row, "automatic_max"),
-        written_max=number(row, "written_max"),
-        flags=flags,
-        details=[from_text(row["details"])],
-        file=from_text(row["file"]),
-    )
-    entry.answer = entry.marked_answer = from_text(row["written_answer"])
-    return entry
+def own_heading(name: str) -> str:
+    """A table from before the stamps may have a column with one of our newer names."""
+    return f"{name} (yours)" if name in NEWER else name
 
 
-def status(entry: Entry) -> tuple[list[str], list[str]]:
-    """All that the lecturer should notice about an entry, and the details."""
-    notes = []
-    if entry.arrival:
-        notes += [(entry.arrival, entry.arrival_detail), ("earlier mark kept", "")]
-    if entry.earlier is not None:
-        notes.append(("mark fell", f"an earlier notebook earned {entry.earlier:g}"))
-    if entry.written is not None and entry.answer_changed:
-        notes.append((CHANGED, "reset the written mark to see the new one"))
-    if len(entry.answer) > TEXT_LIMIT:
-        notes.append(("long answer", "it is cut short here; read it in Formgrader"))
-    if entry.adjustment:
-        notes.append(("", f"includes {entry.adjustment:+g} given in Formgrader"))
-    flags = [flag for flag, _ in notes] + entry.flags
-    details = [detail for _, detail in notes] + entry.details
-    return list(dict.fromkeys(filter(None, flags))), list(filter(None, details))
-
-
-def to_row(entry: Entry, decimal: str = ".") -> Row:
-    marked = entry.automatic is not None
-
-    def shown(value: float | None, otherwise: str = "") -> str:
-        return otherwise if value is None else f"{value:g}".replace(".", decimal)
-
-    flags, details = status(entry)
-    awaited = PENDING if marked or entry.answer else ""
-    return entry.extra | {
-        "student": as_text(entry.student),
-        "set": entry.set,
-        "status": "; ".join(flags) or "ok",
-        "automatic": shown(
-            (entry.automatic or 0) + entry.adjustment if marked else None
-        ),
-        "automatic_max": shown(entry.automatic_max),
-        "written": shown(
-            entry.written, awaited if entry.written_max else awaited and "0"
-        ),
-        "written_max": shown(entry.written_max),
-        "total": shown(entry.total, PENDING if marked else ""),
-        "details": as_text(" | ".join(details)),
-        "file": as_text(entry.file),
-        "written_answer": as_text(entry.marked_answer),
-        "comment": as_text(entry.comment),
-    }
-
-
-def render(like: Table, entries: list[Entry]) -> bytes:
-    """The entries as a file in the form of `like`. The BOM tells Excel it is UTF-8."""
-    # A table that has been lost or emptied gets the lecturer's own columns back.
-    own = [] if like.rows else [column for entry in entries for column in entry.extra]
-    columns = list(dict.fromkeys([*like.columns, *COLUMNS, *own]))
-    text = io.StringIO(newline="")
+def write(path: Path, like: Table, entries: list[Entry]) -> bool:
+    """Write the entries in the form of `like`, unless it has been saved over since."""
+    rows = [to_row(entry) for entry in entries]
+    filled = [column for row in rows for column in row if row[column]]
+    columns = list(dict.fromkeys([*like.columns, *COLUMNS, *filled]))
+    lines = io.StringIO(newline="")
     writer = csv.DictWriter(
-        text, columns, delimiter=like.delimiter, extrasaction="ignore"
+        lines, columns, delimiter=like.delimiter, extrasaction="ignore"
     )
     writer.writeheader()
-    writer.writerows(to_row(entry, like.decimal) for entry in entries)
-    return text.getvalue().encode("utf-8-sig")
+    for row in rows:
+        writer.writerow(row | {c: row[c].replace(".", like.decimal) for c in NUMBERS})
+    content = lines.getvalue().encode("utf-8-sig")  # The BOM tells Excel it is UTF-8.
+
+    if content_of(path) != like.content:
+        return False
+    if content != like.content and (rows or like.content):
+        # All of it or none, with the file's own permissions.
+        path = path.resolve()
+        draft = path.with_name(f".{path.name}.part")
+        draft.write_bytes(content)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    return True

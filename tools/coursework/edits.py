@@ -1,0 +1,115 @@
+"""Take the lecturer's edits from the table into the gradebook, and nothing else.
+
+A cell is an edit if it differs from its row's stamp, or from the last edit that came
+with that stamp. If the gradebook has also changed since then, that is a conflict.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from tools.coursework import table
+from tools.coursework.entry import MARKS, Entry, Key
+from tools.coursework.gradebook import Course
+from tools.coursework.sets import CourseworkError
+from tools.coursework.spreadsheet import NUMBER, Row, from_text
+from tools.coursework.table import PENDING, STAMP, editable, fingerprint
+
+REMOVE = "remove"  # Typed as a row's status. A row that is only deleted comes back.
+CONFLICT = """Nothing was taken from the table, because it conflicts with later changes:
+  {}
+Make the two agree. Or delete that row, and it comes back as the gradebook has it."""
+GONE = """This copy of the table lacks edits that were taken earlier, and they stay:
+  {}
+If you meant to undo them, open the table again, and undo them there."""
+
+
+def number(row: Row, column: str, most: float = math.inf) -> float | None:
+    if not (cell := table.as_number(row[column])):
+        return None
+    if not (NUMBER.fullmatch(cell) and float(cell) <= most):
+        limit = f"from 0 to {most:g}" if most < math.inf else "of 0 or more"
+        raise CourseworkError(
+            f"In the row of {row['student']} for {row['set']}, {column} is "
+            f"{row[column]!r}. Enter a number {limit}, or {PENDING}."
+        )
+    return float(cell)
+
+
+def new_entry(row: Row, key: Key) -> Entry:
+    """The entry for a row that the gradebook lacks. Its marks come in as edits."""
+    return Entry(
+        *key,
+        automatic_max=number(row, "automatic_max"),
+        written_max=number(row, "written_max"),
+        flags=[f for f in row["status"].split("; ") if f not in ("", "ok")],
+        details=[from_text(row["details"])],
+        file=from_text(row["file"]),
+        answer=from_text(row["written_answer"]),
+        other_cells={c: row.get(c, "") for c in ("handed_in", "hours_late")},
+    )
+
+
+@dataclass
+class Findings:
+    conflicts: list[str] = field(default_factory=list)
+    # An edit that is gone from its row was undone, or else this is another copy.
+    gone: list[str] = field(default_factory=list)
+    maybe_undone: bool = False
+
+
+def take_edits(course: Course, rows: dict[Key, Row]) -> Findings:
+    found = Findings()
+    for key, row in rows.items():
+        entry, stamp = course.entries.get(key), row.get(STAMP, "")
+        issued = table.fingerprints_in(stamp)
+        if not entry or (entry.removed and not stamp):
+            entry, issued = course.add(new_entry(row, key)), {}
+        elif not stamp:
+            # Any cell that differs from the gradebook's is in doubt.
+            filled = table.fingerprints(editable(table.to_row(entry)))
+            issued = entry.taken.get("", dict.fromkeys(filled, "?"))
+        if row["status"].strip().lower() != REMOVE:
+            take_cells(entry, row, issued, found)
+        elif entry.removed or stamp in ("", table.to_row(entry)[STAMP]):
+            course.remove(entry)
+        else:
+            found.conflicts.append(f"{entry}: it has changed, so it is not removed")
+    if found.conflicts:
+        raise CourseworkError(CONFLICT.format("\n  ".join(found.conflicts)))
+    return found
+
+
+def take_cells(entry: Entry, row: Row, issued: dict[str, str], found: Findings) -> None:
+    stamp, held = row.get(STAMP, ""), editable(table.to_row(entry))
+    seen = issued | entry.taken.get(stamp, {})
+    deleted = {column: "" for column in held if column not in table.COLUMNS}
+    for column, new in (deleted | editable(row)).items():
+        name, old = table.column_print(column), held.get(column, "")
+        first, last = issued.get(name, ""), seen.get(name, "")
+        both = f"{entry}: {column} is {new!r} in the table, {old!r} in the gradebook"
+        # A row that awaits its total is from before the written mark.
+        awaiting = column == "written" and row[column] == row["total"] == PENDING
+        if fingerprint(new) == last:
+            found.maybe_undone |= last != first  # This copy has been read before.
+        elif new == old:
+            entry.taken.setdefault(stamp, {})[name] = fingerprint(new)
+        elif column == "automatic" and entry.notebook:
+            print(f"{both}. Overrule a check in Formgrader, or give extra_credit.")
+        elif fingerprint(new) == first or awaiting:
+            found.gone.append(both)
+            found.maybe_undone |= not awaiting
+        elif fingerprint(old) != last or entry.removed:
+            found.conflicts.append(both)
+        else:
+            entry.taken.setdefault(stamp, {})[name] = fingerprint(new)
+            apply(entry, row, column, new)
+
+
+def apply(entry: Entry, row: Row, column: str, cell: str) -> None:
+    if column in MARKS:
+        most = (entry.written_max or 0) if column == "written" else math.inf
+        number(row, column, most)
+    entry.put(column, cell)
+    if column == "written":
+        # The mark is for the answer beside it, which is an old one in an old table.
+        entry.tie_mark_to(from_text(row["written_answer"]))
