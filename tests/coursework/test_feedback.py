@@ -84,7 +84,7 @@ BLOCKS = "set2-answer-blocks"
 SLIPS = {
     "colon": (
         ("unique(labels):", "unique(labels)"),
-        "syntax error (expected ':') stopped your cell at this line: for label in",
+        "syntax error (expected ':') stopped your cell at this line:\nfor label in",
     ),
     "return": (
         ("return residuals", "print(residuals)"),
@@ -96,11 +96,11 @@ SLIPS = {
     ),
     "name": (
         ("c[block]", "d[block]"),
-        "stopped with NameError at this line: residuals[block] =",
+        "stopped with NameError at this line:\nresiduals[block] =",
     ),
     "import": (
         ("def block_", "import no_such_module\ndef block_"),
-        "stopped with ModuleNotFoundError at this line: import no_such_module",
+        "stopped with ModuleNotFoundError at this line:\nimport no_such_module",
     ),
     "renamed": (
         ("def block_residuals", "def blocks"),

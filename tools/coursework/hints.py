@@ -5,7 +5,6 @@ student's own notebook.
 """
 
 import ast
-import builtins
 import re
 from contextlib import suppress
 from itertools import takewhile
@@ -86,12 +85,11 @@ def stopped(cell: NotebookNode, error: NotebookNode, marked: NotebookNode) -> st
         except SyntaxError as fault:
             line = (fault.text or "").strip()
             return (
-                f"A syntax error ({fault.msg}) stopped your cell at this line: {line}"
+                f"A syntax error ({fault.msg}) stopped your cell at this line:\n{line}"
             )
-    known = hasattr(builtins, error.ename) or error.ename == "LinAlgError"
-    kind = error.ename if known else "an error"
+    kind = error.ename if re.fullmatch("[A-Za-z]{1,30}", error.ename) else "an error"
     if lines := list(filter(None, own_lines(error, marked))):
-        return f"Your code stopped with {kind} at this line: {lines[-1]}"
+        return f"Your code stopped with {kind} at this line:\n{lines[-1]}"
     return f"The check stopped with {kind}. {MISMATCH}"
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 PREFIX = [sys.executable, "-P", __file__]
 PACKAGE = Path(__file__).resolve().parents[2] / "stabkit"
-SYSTEM = """/etc/ld.so.cache /etc/localtime /usr/share/zoneinfo /dev/urandom
+SYSTEM = """/etc/ld.so.cache /etc/fonts /etc/localtime /usr/share/zoneinfo /dev/urandom
     /proc/self /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu"""
 PERMISSIONS = """chmod fchmod fchmodat chown fchown lchown fchownat
     setxattr fsetxattr lsetxattr removexattr fremovexattr lremovexattr"""
