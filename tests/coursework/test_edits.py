@@ -2,16 +2,19 @@
 
 import copy
 import random
-from collections import Counter
+import shutil
 
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from tests.coursework.handing_in import (
+    Term,
     cell,
     read_grades,
     save,
     solved,
     type_in,
+    with_role,
     write_rows,
 )
 from tools.coursework import grading
@@ -138,6 +141,8 @@ def test_resolving_a_mark_in_formgrader_gives_it_to_the_new_answer(term):
 
 def test_an_open_table_neither_revives_a_row_nor_removes_new_work(term):
     unaware, removing = Spreadsheet(term.table), Spreadsheet(term.table)
+    removing.save(written="1")
+    term.refresh()
     removing.save(status="remove")
     term.refresh()
     unaware.save()
@@ -145,7 +150,7 @@ def test_an_open_table_neither_revives_a_row_nor_removes_new_work(term):
     save(solved(term.sets["small"]), term.folder / "week 2/José/small.ipynb")
     term.grade("week 2")
     removing.save()
-    with pytest.raises(CourseworkError, match="José, small: .*not removed"):
+    with pytest.raises(CourseworkError, match="José, small: to remove it, open"):
         term.refresh()
 
 
@@ -165,6 +170,63 @@ def test_without_stamps_a_blank_is_filled_and_a_difference_is_named(term):
         term.refresh()
     write_rows(term.table, rows)
     assert [row["total"] for row in term.refresh().values()] == ["4", "2"]
+
+
+def test_a_table_that_was_refreshed_elsewhere_brings_its_edits(term, tmp_path):
+    other = Term(shutil.copytree(term.folder, tmp_path / "other"))
+    edits = {"written": "3", "comment": "Good.", "late": "1"}
+    type_in(other.table, JOSE, **edits)
+    other.refresh()
+    shutil.copy(other.table, term.table)
+    assert edits.items() <= term.refresh()[JOSE].items()
+
+
+def test_a_note_typed_into_the_answer_never_reaches_the_student(term):
+    type_in(term.table, JOSE, written="2", written_answer="Copied?")
+    assert term.refresh()[JOSE]["status"] == "ok"
+    assert "Copied?" not in term.page("José").read_text()
+
+
+def change_source(term, change):
+    small = term.sets["small"]
+    change(small.notebook)
+    save(small.notebook, term.source / small.path)
+
+
+def test_a_written_mark_is_as_typed_when_the_points_change(term):
+    type_in(term.table, NUMBERED, written="4")
+    change_source(term, lambda nb: cell(nb, WHY).metadata.nbgrader.update(points=2))
+    shutil.copytree(term.folder / "week 1/0012345", term.folder / "week 2/0012345")
+    assert term.grade("week 2")[NUMBERED]["status"] == "mark too high"
+    type_in(term.table, JOSE, written="3")
+    assert term.refresh()[JOSE]["written"] == "3"
+
+
+def test_each_questions_mark_outlasts_a_new_check(term):
+    how = with_role(new_markdown_cell("Thus."), "small-how", points=6, solution=True)
+    change_source(term, lambda notebook: notebook.cells.append(how))
+    save(solved(term.sets["small"]), term.folder / "week 2/José/small.ipynb")
+    term.grade("week 2")
+    term.in_formgrader("José", WHY, manual_score=3)
+    check = with_role(new_code_cell("assert double(2) == 4"), "small-more", points=1)
+    change_source(term, lambda notebook: notebook.cells.append(check))
+    assert term.grade("week 2")[JOSE]["written"] == "pending"
+    term.in_formgrader("José", "small-how", manual_score=0.5)
+    assert term.refresh()[JOSE]["total"] == "7.5"
+
+
+def test_with_no_question_a_comment_on_code_stays_with_its_notebook(term):
+    change_source(term, lambda notebook: notebook.cells.pop())
+    term.grade("week 1")
+    type_in(term.table, JOSE, comment="You ignore x.")
+    assert term.grade("week 1")[JOSE]["comment"] == "You ignore x."
+    save(solved(term.sets["small"]), term.folder / "week 2/José/small.ipynb")
+    row = term.grade("week 2")[JOSE]
+    assert (row["status"], row["comment"], row["total"]) == (
+        "overruling set aside",
+        "",
+        "3",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -196,8 +258,10 @@ class Lecturer:
 
     def __init__(self, term, seed):
         self.term, self.random = term, random.Random(seed)
-        self.last_edit, self.overruled, self.version = dict.fromkeys(CELLS, ""), {}, {}
-        self.stops, self.saved = Counter(), False
+        self.last_edit = dict.fromkeys(CELLS, "")
+        self.in_gradebook = dict.fromkeys(CELLS, "")
+        self.overruled, self.version = {}, {}
+        self.saved = False  # whether the file holds a save that no run has read
         self.reopen()
         for key in NUMBERED, JOSE:
             self.resubmit(key)
@@ -211,14 +275,14 @@ class Lecturer:
             self.sheet = Spreadsheet(self.term.table)
             self.opened = {place: self.shown(place) for place in CELLS}
             self.last_read = dict(self.opened)
-            self.in_gradebook = getattr(self, "in_gradebook", dict(self.opened))
 
     def another_value(self, place):
-        # Changing a cell and changing it back between two runs leaves no trace.
-        values = {"", "1", "2", "3", "4"} - {self.shown(place), self.last_read[place]}
-        if self.shown(place) == self.last_read[place]:
-            values |= {self.last_read[place]}
-        return self.random.choice(sorted(values))
+        # Two edits that cancel before the other side is read leave nothing to find.
+        cancels = {self.last_read[place]} if self.is_unread(place) else set()
+        return self.random.choice(sorted({"", "1", "2", "3", "4"} - cancels))
+
+    def is_unread(self, place):
+        return self.shown(place) != self.last_read[place]
 
     def edit_table(self, place=None, value=None):
         key, column = place = place or self.random.choice(CELLS)
@@ -268,12 +332,12 @@ class Lecturer:
 
     def run(self, command=None):
         command = command or self.term.refresh
-        edited = [p for p in CELLS if self.shown(p) != self.last_read[p]]
+        edited = list(filter(self.is_unread, CELLS))
         unmet = [p for p in edited if self.shown(p) != self.in_gradebook[p]]
         undone = [p for p in unmet if self.shown(p) == self.opened[p]]
         both = [p for p in unmet if self.in_gradebook[p] != self.last_read[p]]
         if conflicts := [p for p in both if p not in undone]:
-            self.is_stopped(command, conflicts, "conflict")
+            self.is_stopped(command, conflicts)
             for place in conflicts:  # We make the two agree, as the message asks.
                 self.edit_formgrader(place, self.last_edit[place])
                 self.edit_table(place, self.last_edit[place])
@@ -282,7 +346,7 @@ class Lecturer:
             self.in_gradebook[place] = self.shown(place)
             self.last_read[place] = self.shown(place)
         if undone:
-            self.is_stopped(command, undone, "undone")
+            self.is_stopped(command, undone)
             self.saved = False
             self.reopen()
             for place in undone:
@@ -291,12 +355,11 @@ class Lecturer:
         rows, self.saved = command(), False
         self.check(rows)
 
-    def is_stopped(self, command, places, kind):
+    def is_stopped(self, command, places):
         with pytest.raises(CourseworkError) as stop:
             command()
         named = [p for p in CELLS if f"{p[0][0]}, small: {p[1]} is" in str(stop.value)]
         assert named == places
-        self.stops[kind] += 1
 
     def check(self, rows):
         for (key, column), value in self.last_edit.items():

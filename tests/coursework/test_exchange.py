@@ -19,7 +19,6 @@ from tests.coursework.handing_in import (
     type_in,
 )
 from tools.coursework.gradebook import Course
-from tools.coursework.sets import CourseworkError
 
 NAME = "set1-minimum-norm"
 GUIDE = (ROOT / "book/appendix/teaching.md").read_text()
@@ -119,10 +118,10 @@ def test_lateness_follows_the_due_date_and_the_notebook_that_counts(term):
     changed.cells[-1].source = "On reflection."
     assert hand_in(changed, "2026-03-09 10:30:00 XYZT") == ("", "")
 
-    with Gradebook(f"sqlite:///{term.folder}/gradebook.db") as hub:
-        hub.add_assignment("small", duedate="2026-03-05 11:00:00 UTC")
-    with pytest.raises(CourseworkError, match="03-02 11:00:00 .* 2026-03-05 11:00:00"):
-        term.grade("hub")
+    for due, hours in ("03-09 10:00:00", "0.5"), ("03-09 10:15:00", "0.25"):
+        with Gradebook(f"sqlite:///{term.folder}/gradebook.db") as hub:
+            hub.update_or_create_assignment("small", duedate=f"2026-{due} UTC")
+        assert hand_in(changed, "2026-03-09 10:30:00 UTC")[1] == hours
 
 
 def test_a_misspelt_marker_is_not_released_and_a_correction_is(shell, tmp_path):

@@ -84,11 +84,12 @@ BLOCKS = "set2-answer-blocks"
 SLIPS = {
     "colon": (
         ("unique(labels):", "unique(labels)"),
-        "syntax error (expected ':') stopped your cell at this line:\nfor label in",
+        "syntax error (expected ':') stopped your cell here:\nfor label in",
     ),
+    "keyword": (("def block_", "Def block_"), "A syntax error"),
     "return": (
         ("return residuals", "print(residuals)"),
-        "Your function block_residuals returns nothing.",
+        "Your function block_residuals has no return statement.",
     ),
     "branch": (
         ("return residuals", "if len(y) > 99: return residuals"),

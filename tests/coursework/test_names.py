@@ -97,3 +97,15 @@ finally:
     assert mark(small, notebook).automatic == 1
     cell(notebook, "small-treble").source = "def treble(x): return double(x) + x"
     assert mark(small, notebook).automatic == 3
+
+
+def test_part_marks_do_not_depend_on_a_students_names(tmp_path):
+    check = "factor = 100\n1.5 * (treble(factor) == 300)"
+    small = edited(write_small_set(tmp_path), "small-check-treble", check)
+    for answer in (
+        "factor = 3; treble = lambda x: factor * x",
+        "int = 3; treble = lambda x: int(3 * x)",
+    ):
+        notebook = solved(small)
+        cell(notebook, "small-treble").source = answer
+        assert mark(small, notebook).automatic == 2.5

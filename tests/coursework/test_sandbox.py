@@ -45,6 +45,7 @@ ALLOWED = {
     "use the libraries": "import pandas, scipy.stats, sklearn.svm, statsmodels.api",
     "draw": "import matplotlib.pyplot as plt; plt.plot([1, 2]); plt.savefig('p.png')",
     "use the package": "import stabkit; stabkit.Linear()([[1.0]], [[2.0]])",
+    "run a command": "!touch made\nassert os.path.exists('made')",
     "find no checks": "assert not glob.glob('**/*.ipynb', recursive=True)",
 }
 CHANGE_MODE = "os.chmod('{here}/marks', 0o666)"
@@ -73,7 +74,7 @@ def attempt(here, confined):
         cells = IMPORTS, CHANGE_MODE.format(**places), *tries.values()
         notebook.cells += map(new_code_cell, cells)
         marks = marking.mark(small, notebook, execute.Execute(confined=confined))
-    assert marks.automatic == 3
+    assert (marks.automatic, marks.flags) == (3, ["blocked"] if confined else [])
     ran = zip(tries, marks.notebook.cells[-len(tries) :], strict=True)
     return {name for name, cell in ran if not last_error(cell)}
 

@@ -11,7 +11,7 @@ from tools.coursework import table
 from tools.coursework.entry import MARKS, Entry, Key
 from tools.coursework.gradebook import Course
 from tools.coursework.sets import CourseworkError
-from tools.coursework.spreadsheet import NUMBER, Row, from_text
+from tools.coursework.spreadsheet import NUMBER, Row, as_shown, could_become, from_text
 from tools.coursework.table import PENDING, STAMP, editable, fingerprint
 
 REMOVE = "remove"  # Typed as a row's status. A row that is only deleted comes back.
@@ -61,19 +61,21 @@ def take_edits(course: Course, rows: dict[Key, Row]) -> Findings:
     found = Findings()
     for key, row in rows.items():
         entry, stamp = course.entries.get(key), row.get(STAMP, "")
-        issued = table.fingerprints_in(stamp)
         if not entry or (entry.removed and not stamp):
             entry, issued = course.add(new_entry(row, key)), {}
-        elif not stamp:
-            # Any cell that differs from the gradebook's is in doubt.
-            filled = table.fingerprints(editable(table.to_row(entry)))
-            issued = entry.taken.get("", dict.fromkeys(filled, "?"))
-        if row["status"].strip().lower() != REMOVE:
-            take_cells(entry, row, issued, found)
-        elif entry.removed or stamp in ("", table.to_row(entry)[STAMP]):
-            course.remove(entry)
+        elif stamp not in entry.taken:
+            # We did not write this row, so a cell that differs from ours is in doubt.
+            issued = dict.fromkeys(table.stamped(table.to_row(entry)), "?")
         else:
-            found.conflicts.append(f"{entry}: it has changed, so it is not removed")
+            issued = table.fingerprints_in(stamp) if stamp else entry.taken[""]
+        take_cells(entry, row, issued, found)
+        if row["status"].strip().lower() == REMOVE and not entry.removed:
+            taken = entry.taken.setdefault(stamp, {})
+            changed = table.stamped(table.to_row(entry)) != table.stamped(row)
+            if stamp and (changed or REMOVE in taken):
+                found.conflicts.append(f"{entry}: to remove it, open the table again")
+            taken[REMOVE] = REMOVE
+            course.remove(entry)
     if found.conflicts:
         raise CourseworkError(CONFLICT.format("\n  ".join(found.conflicts)))
     return found
@@ -112,4 +114,6 @@ def apply(entry: Entry, row: Row, column: str, cell: str) -> None:
     entry.put(column, cell)
     if column == "written":
         # The mark is for the answer beside it, which is an old one in an old table.
-        entry.tie_mark_to(from_text(row["written_answer"]))
+        shown = from_text(row["written_answer"])
+        beside = (a for a in entry.answers if could_become(as_shown(a), shown))
+        entry.tie_mark_to(next(beside, entry.shown_answer))

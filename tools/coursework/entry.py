@@ -19,6 +19,7 @@ class Task(TypedDict):
     answers: list[str]  # the names of its cells
     checks: list[str]
     hints: list[str]
+    out_of: float
 
 
 @dataclass
@@ -39,10 +40,11 @@ class Entry:
     answer: str = ""
     tasks: list[Task] = field(default_factory=list)
 
-    # The notebooks that it replaced: their best mark, and their overrulings by digest.
-    earlier: float | None = None
+    # The notebooks that it replaced.
+    earlier: float | None = None  # their best mark
+    answers: list[str] = field(default_factory=list)  # all that a table has shown
     marked_answer: str = ""
-    set_aside: dict[str, dict[str, float | str]] = field(default_factory=dict)
+    set_aside: dict[str, dict[str, Any]] = field(default_factory=dict)  # by digest
 
     # What came in since, if it could not take that notebook's place.
     arrival: str = ""
@@ -52,8 +54,9 @@ class Entry:
     receipts: dict[str, str] = field(default_factory=dict)
     notebook_names: list[str] = field(default_factory=list)
 
-    # The cells that nbgrader has no place for, and the edits taken from each stamp.
+    # The cells that nbgrader has no place for.
     other_cells: Row = field(default_factory=dict)
+    # Each stamp that the row has had, with fingerprints of the edits that came with it.
     taken: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -69,9 +72,8 @@ class Entry:
 
     @property
     def checks(self) -> list[Grade]:
-        return [
-            g for name, g in sorted(self.grades.items()) if name not in self.comments
-        ]
+        comments = self.comments
+        return [g for name, g in sorted(self.grades.items()) if name not in comments]
 
     @property
     def questions(self) -> list[Grade]:
@@ -120,8 +122,9 @@ class Entry:
             self.main_comment.manual_comment = cell or None
         elif column == "written":
             # The table has one mark for all of a set's questions, so share it.
+            out_of = sum(grade.max_score for grade in self.questions) or 1
             for grade in self.questions:
-                share = grade.max_score / (self.written_max or 1)
+                share = grade.max_score / out_of
                 grade.manual_score = share * float(cell) if cell else None
         elif column == "extra_credit":
             for grade in self.grades.values():
@@ -150,7 +153,7 @@ class Entry:
         for name, grade in self.grades.items():
             found[f"the extra credit for {name}"] = grade, "extra_credit"
         for name, comment in self.comments.items():
-            if comment is not self.main_comment:
+            if comment is not self.main_comment or not self.questions:
                 found[f"the comment on {name}"] = comment, "manual_comment"
         return found
 
@@ -175,6 +178,8 @@ class Entry:
         if self.shown_answer != self.answer:
             detail = "reset the written mark to see the new one"
             notes.append(("written answer changed", detail))
+        if (self.mark("written") or 0) > (self.written_max or 0):
+            notes.append(("mark too high", "the question is now worth less"))
         if len(self.answer) > TEXT_LIMIT:
             notes.append(("long answer", "it is cut short here; read it in Formgrader"))
         if change := sum(score(g) - g.auto_score for g in self.checks):

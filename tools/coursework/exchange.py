@@ -10,8 +10,8 @@ from nbgrader.api import Assignment
 from sqlalchemy import create_engine, select
 
 from tools.coursework.entry import Entry
-from tools.coursework.gradebook import Course, address
-from tools.coursework.sets import CourseworkError
+from tools.coursework.gradebook import address
+from tools.coursework.sets import ProblemSet
 
 RECEIPTS = TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
 
@@ -59,21 +59,10 @@ def time_in(receipts: dict[str, str], entry: Entry) -> datetime | None:
         return None
 
 
-def copy_due_dates(inbox: Path, course: Course) -> None:
+def due_date(problem_set: ProblemSet, inbox: Path) -> datetime | None:
     """`nbgrader collect` has a gradebook of its own, beside the folder it fills."""
-    folder = inbox.resolve().parent
+    folder, name = inbox.resolve().parent, problem_set.name.partition("/")[0]
     if not (folder / "gradebook.db").exists():
-        return
+        return None
     with create_engine(address(folder)).connect() as hub:
-        dates = {
-            row.name: row.duedate for row in hub.execute(select(Assignment.__table__))
-        }
-    for ours in course.assignments:
-        due = dates.get(ours.name)
-        ours.duedate = ours.duedate or due
-        if due and due != ours.duedate:
-            raise CourseworkError(
-                f"{ours.name} is due at {ours.duedate} UTC in Formgrader, but at {due} "
-                f"UTC in {folder / 'gradebook.db'}. Make the two agree."
-            )
-    course.db.commit()
+        return hub.scalar(select(Assignment.duedate).filter_by(name=name))

@@ -22,7 +22,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from nbformat.v4 import new_output
 from nbgrader import preprocessors
-from nbgrader.utils import is_locked
+from nbgrader.utils import determine_grade, is_locked
 from traitlets import Bool, Float
 
 from tools.coursework import sandbox
@@ -32,7 +32,6 @@ from tools.coursework.sets import (
     cell_name,
     copy_data,
     is_check,
-    last_error,
     points,
 )
 
@@ -49,7 +48,7 @@ OUR_ERRORS = TIMED_OUT, CRASHED, USED_STABKIT, NOT_MARKED
 
 # The rest of the lecturer's environment may hold passwords.
 VARIABLES = "PATH", "LANG", "LD_LIBRARY_PATH", "OPENBLAS_NUM_THREADS"
-WATCH, NAMESPACE = "__import__('coursework_watch')", "__import__('coursework_names')"
+WATCH, NAMES = "__import__('coursework_watch')", "__import__('coursework_names')"
 
 
 class SetUpError(RuntimeError):
@@ -199,60 +198,61 @@ class Execute(preprocessors.Execute):  # type: ignore[misc]
 
     def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> None:
         if index == 0:
-            self.ask(f"{WATCH}, {NAMESPACE};")
+            self.ask(f"{WATCH}, {NAMES};")
         if cell.cell_type != "code" or index in self.settled:
             return
-        errors: list[NotebookNode] = []
         try:
             if is_check(cell):
                 self.settled.add(index)
-                # Perhaps the student's function needs a name that we have displaced.
-                if self.check(cell, index, errors, apart=False):
-                    self.check(cell, index, errors, apart=True)
+                self.check(cell, index)
             elif is_locked(cell):
-                self.enter(apart=False)
-                self.run_cell(cell, index, errors)
-                self.leave(assigned(cell.source), keep=True)
+                with self.our_names(cell, apart=False):
+                    self.run_cell(cell, index)
             else:
-                self.run_cell(cell, index, errors)
+                self.run_cell(cell, index)
         except SetUpError as failure:
-            errors.append(error(NOT_MARKED, f"the set-up code failed: {failure}"))
+            cell.outputs.append(error(NOT_MARKED, f"the set-up code failed: {failure}"))
         except DeadKernelError:
             self.settled.add(index)
-            errors = errors or [error(CRASHED, "the kernel died")]
+            if not any(output.get("ename") in OUR_ERRORS for output in cell.outputs):
+                cell.outputs.append(error(CRASHED, "the kernel died"))
             raise
+
+    def run_cell(self, cell: NotebookNode, index: int) -> None:
+        errors: list[NotebookNode] = []
+        try:
+            with self.guarded(self.seconds, errors):
+                self.execute_cell(cell, index)
         finally:
             cell.outputs += errors
 
-    def run_cell(
-        self, cell: NotebookNode, index: int, errors: list[NotebookNode]
-    ) -> None:
-        with self.guarded(self.seconds, errors):
-            self.execute_cell(cell, index)
+    @contextmanager
+    def our_names(self, cell: NotebookNode, apart: bool) -> Iterator[None]:
+        self.ask(f"{NAMES}.enter({self.nb.metadata.get('asked_for', [])}, {apart})")
+        yield
+        leave = f"{NAMES}.leave({assigned(cell.source)}, keep={not is_check(cell)})"
+        self.displaced = self.ask("", leave)
 
-    def enter(self, apart: bool) -> None:
-        self.ask(f"{NAMESPACE}.enter({self.nb.metadata.get('asked_for', [])}, {apart})")
+    def check(self, cell: NotebookNode, index: int) -> None:
+        earned = self.attempt(cell, index, apart=False)
+        # Perhaps the student's function needs a name that the check has displaced.
+        if self.displaced and earned < points(cell):
+            first = cell.outputs
+            if self.attempt(cell, index, apart=True) < earned:
+                cell.outputs = first
 
-    def leave(self, names: list[str], keep: bool) -> Any:
-        return self.ask("", f"{NAMESPACE}.leave({names}, {keep})")
-
-    def check(
-        self, cell: NotebookNode, index: int, errors: list[NotebookNode], apart: bool
-    ) -> bool:
-        """Run a check. Returns whether it failed with a student's name displaced."""
-        self.enter(apart)
-        # Run again each time, in case the student has changed its data in place.
-        self.ask(self.setup)
-        self.ask(f"{WATCH}.start()")
-        self.run_cell(cell, index, errors)
-        solver, number = self.ask("", f"{WATCH}.stop()")
-        displaced = self.leave(assigned(cell.source), keep=False)
-
+    def attempt(self, cell: NotebookNode, index: int, apart: bool) -> float:
+        with self.our_names(cell, apart):
+            # Run again each time, in case the student has changed its data in place.
+            self.ask(self.setup)
+            self.ask(f"{WATCH}.start()")
+            self.run_cell(cell, index)
+            solver, number = self.ask("", f"{WATCH}.stop()")
         cell.outputs = [o for o in cell.outputs if o.output_type != "execute_result"]
         if solver:
-            errors.append(error(USED_STABKIT, f"called {solver}"))
-        elif number is not None and not errors:
+            cell.outputs.append(error(USED_STABKIT, f"called {solver}"))
+        elif number is not None:
             # nbgrader reads part marks from text, and takes np.float64(0.5) as full.
             earned = {"text/plain": repr(min(max(number, 0.0), points(cell)))}
             cell.outputs.append(new_output("execute_result", earned))
-        return bool(displaced and not errors and last_error(cell))
+        return float(determine_grade(cell)[0] or 0)

@@ -9,6 +9,7 @@ import json
 import re
 import shutil
 from contextlib import suppress
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 
@@ -96,20 +97,21 @@ class Course(Gradebook):  # type: ignore[misc]
         nbformat.write(notebook, folder / f"{folder.name}.ipynb")
         return folder
 
-    def add_set(self, problem_set: ProblemSet) -> None:
+    def add_set(self, problem_set: ProblemSet, due: datetime | None) -> None:
         """Enter a set as an assignment, or bring it up to date."""
         name = base = identifier(problem_set.name)
-        due = self.update_or_create_assignment(base).duedate
+        ours = None
         for edition in count(2):
-            self.update_or_create_assignment(name)
+            ours = self.update_or_create_assignment(name).duedate or ours
             where = {"assignment": name, "notebook": name, "db_url": address(self.root)}
             # nbgrader refuses to add or remove a cell of an assignment that has marks.
             with suppress(RuntimeError):
                 SaveCells().preprocess(problem_set.marker_version, {"nbgrader": where})
                 break
             name = f"{base}.{edition}"
-        due = self.find_assignment(name).duedate or due
-        self.update_or_create_assignment(name, duedate=due)
+        if due and ours and due != ours:
+            print(f"{problem_set.name} is now due at {due} UTC, and not at {ours}.")
+        self.update_or_create_assignment(name, duedate=due or ours)
         self.assignment_of[problem_set] = name
         for step, notebook in [
             ("source", problem_set.notebook),
@@ -127,8 +129,8 @@ class Course(Gradebook):  # type: ignore[misc]
         for step in "submitted", "autograded":
             self.write(marked, step, student, assignment)
 
-        before = entry.cells
-        carried = ["written", "comment"] + ([] if entry.notebook else ["extra_credit"])
+        before, was_typed = entry.cells, not entry.notebook
+        written = {grade.name: grade.manual_score for grade in entry.questions}
         entry.set_aside.setdefault(entry.digest, {}).update(entry.given_by_hand())
         if entry.assignment != assignment:
             self.drop_notebook(entry)
@@ -137,10 +139,16 @@ class Course(Gradebook):  # type: ignore[misc]
         for cell in filter(is_grade, marked.cells):
             grade = entry.grades[cell_name(cell)]
             grade.auto_score, grade.needs_manual_grade = determine_grade(cell)[0], False
+            grade.manual_score = written.get(grade.name)
         for label, (owner, name) in entry.overrulings().items():
             setattr(owner, name, entry.set_aside.get(digest, {}).pop(label, None))
-        for column in carried:
-            if entry.cells[column] != before[column]:
-                entry.put(column, before[column])
+
+        # The table's cells stay, also if the set's questions have been renamed.
+        if before["written"] and (was_typed or written.keys() - entry.grades.keys()):
+            entry.put("written", before["written"])
+        if was_typed or written:
+            entry.put("comment", before["comment"])
+        if was_typed:
+            entry.put("extra_credit", before["extra_credit"])
         for column in FROM_NOTEBOOK:
             entry.other_cells.pop(column, None)

@@ -54,11 +54,12 @@ def update(grades: Path, students: Collection[str] = ()) -> None:
             rows = match_rows(form.rows, course.entries)
             found = take_edits(course, rows)
             restore_names(course, students)
-            course.save(*course.entries.values())
             entries = [course.entries[key] for key in rows | course.entries]
-            written = table.write(grades, form, [e for e in entries if not e.removed])
+            issued = [table.issue(entry) for entry in entries if not entry.removed]
+            course.save(*entries)
+            written = table.write(grades, form, issued)
         if is_new and any(entry.cells["comment"] for entry in entries):
-            print("The column `comment` is shown to students on their feedback pages.")
+            print("Students see the column `comment`. Move any private notes from it.")
         feedback.write_pages(feedback_folder(grades), entries)
     if found.gone:
         message = GONE.format("\n  ".join(found.gone))
@@ -152,8 +153,7 @@ def grade(inbox: Path, source: Path, grades: Path, runner: Execute) -> None:
         try:
             with Course(course_folder(grades)) as course:
                 for problem_set in needed:
-                    course.add_set(problem_set)
-                exchange.copy_due_dates(inbox, course)
+                    course.add_set(problem_set, exchange.due_date(problem_set, inbox))
                 for submission in submissions:
                     mark_one(course, submission, runner, inbox)
         finally:

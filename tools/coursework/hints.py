@@ -6,6 +6,7 @@ student's own notebook.
 
 import ast
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import takewhile
 
@@ -22,15 +23,18 @@ from tools.coursework.sets import (
     is_check,
     is_written,
     last_error,
+    points,
 )
 
 REASONS = {
-    "NotImplementedError": "This task was not attempted.",
+    "NotImplementedError": "This task counts as not attempted, since your code "
+    "reached raise NotImplementedError().",
     execute.TIMED_OUT: "Your code ran out of time. Look for a loop that never ends.",
     execute.CRASHED: "Your code used too much memory, or stopped the kernel.",
     execute.USED_STABKIT: "Your code called one of stabkit's solvers, which the task "
     "asks you to write yourself.",
 }
+HEADING = r"^##+ +(.*?)(?: *\(.* marks?\))? *$"
 SYNTAX_ERRORS = "SyntaxError", "IndentationError", "TabError"
 WRONG = "Your code gave a wrong answer, perhaps on an input that you have not seen."
 MISMATCH = "Compare your function's name, arguments and result with the task."
@@ -45,23 +49,17 @@ def lecturers_hint(check: NotebookNode) -> str:
     return " ".join(line.removeprefix("#").strip() for line in lines) if found else ""
 
 
-def returns(node: ast.AST) -> bool:
-    """Whether a function, apart from those inside it, ever gives a value."""
-    if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
-        return node.value is not None
-    parts = ast.iter_child_nodes(node)
-    return any(returns(part) for part in parts if not isinstance(part, ast.FunctionDef))
-
-
-def functions(cells: list[NotebookNode]) -> dict[str, bool]:
-    """The functions that the cells define, and whether each gives a value."""
-    found: dict[str, bool] = {}
+def without_return(cells: Iterable[NotebookNode]) -> set[str]:
+    """The functions in these cells that never give a value."""
+    found = set()
     for cell in cells:
         with suppress(SyntaxError, RecursionError, MemoryError):
-            body = ast.parse(as_python(cell.source)).body
-            found |= {
-                f.name: returns(f) for f in body if isinstance(f, ast.FunctionDef)
-            }
+            for node in ast.parse(as_python(cell.source)).body:
+                ends = (
+                    n for n in ast.walk(node) if isinstance(n, ast.Return | ast.Yield)
+                )
+                if isinstance(node, ast.FunctionDef) and not any(n.value for n in ends):
+                    found.add(node.name)
     return found
 
 
@@ -84,9 +82,7 @@ def stopped(cell: NotebookNode, error: NotebookNode, marked: NotebookNode) -> st
             compile(as_python(cell.source), "cell", "exec")
         except SyntaxError as fault:
             line = (fault.text or "").strip()
-            return (
-                f"A syntax error ({fault.msg}) stopped your cell at this line:\n{line}"
-            )
+            return f"A syntax error ({fault.msg}) stopped your cell here:\n{line}"
     kind = error.ename if re.fullmatch("[A-Za-z]{1,30}", error.ename) else "an error"
     if lines := list(filter(None, own_lines(error, marked))):
         return f"Your code stopped with {kind} at this line:\n{lines[-1]}"
@@ -106,19 +102,16 @@ def explain(
     if undefined := re.match(r"name '(\w+)' is not defined", message):
         # The cell that should have defined it may have stopped first.
         definition = rf"\b(def|class|import|as) +{undefined[1]}\b|^{undefined[1]} *="
-        for cell in own:
-            cause = last_error(cell)
-            if cause and re.search(definition, cell.source, re.M):
+        defining = [cell for cell in own if re.search(definition, cell.source, re.M)]
+        for cell in defining + answers:
+            if cause := last_error(cell):
                 return [stopped(cell, cause, marked)]
     *_, innermost = "", *own_lines(error, marked)
     if error.ename in REASONS or innermost:
         return [stopped(check, error, marked), NONE if "NoneType" in message else ""]
-    wanted = functions([problem_set.cells[name] for name in task["answers"]])
-    for name, gives_value in functions(answers).items():
-        if wanted.get(name) and not gives_value:
-            return [
-                f"Your function {name} returns nothing. It needs a return statement."
-            ]
+    rightly = without_return(problem_set.cells[name] for name in task["answers"])
+    if silent := without_return(answers).intersection(problem_set.asked_for) - rightly:
+        return [f"Your function {min(silent)} has no return statement."]
     if "NoneType" in message or message.startswith("Got None"):
         return [NONE]
     if error.ename != "AssertionError":
@@ -130,27 +123,22 @@ def explain(
 
 def tasks(problem_set: ProblemSet, marked: NotebookNode) -> list[Task]:
     """The set's answers and checks, grouped under the heading that they follow."""
-    checks = {cell_name(cell): cell for cell in marked.cells if is_check(cell)}
+    ran = {cell_name(cell): cell for cell in marked.cells if is_check(cell)}
     found: list[Task] = []
     heading = ""
     for cell in problem_set.student_version.cells:
-        name = cell_name(cell)
         if cell.cell_type == "markdown":
-            titles = re.findall(
-                r"^##+ +(.*?)(?: *\(.* marks?\))? *$", cell.source, re.M
-            )
-            heading = titles[-1] if titles else heading
+            *_, heading = heading, *re.findall(HEADING, cell.source, re.M)
         if not (is_check(cell) or is_solution(cell) or is_written(cell)):
             continue
-        if not found or (
-            found[-1]["title"] != heading if heading else not is_check(cell)
-        ):
-            found.append(Task(title=heading or name, answers=[], checks=[], hints=[]))
+        name, title = cell_name(cell), found[-1]["title"] if found else None
+        if title is None or (title != heading if heading else not is_check(cell)):
+            title = heading or name
+            found.append(Task(title=title, answers=[], checks=[], hints=[], out_of=0))
         task = found[-1]
         task["checks" if is_check(cell) else "answers"].append(name)
         if is_check(cell):
-            new = explain(problem_set, marked, task, checks[name])
-            task["hints"] += [
-                hint for hint in new if hint and hint not in task["hints"]
-            ]
+            task["out_of"] += points(cell)
+            hints = task["hints"] + explain(problem_set, marked, task, ran[name])
+            task["hints"] = list(dict.fromkeys(filter(None, hints)))
     return found

@@ -1,6 +1,7 @@
 """Put our checks into a student's notebook, run it, and say what happened."""
 
 import copy
+import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -53,6 +54,10 @@ def mark(problem_set: ProblemSet, notebook: NotebookNode, runner: Execute) -> Ma
         detail = f"{name}: {error.ename}: {message}".removesuffix(": ")
         if error.ename in OUR_ERRORS:
             marks.flag(error.ename, f"{name}: {message}")
+        elif re.search(
+            "Permission denied|Operation not (supported|permitted)", message
+        ):
+            marks.flag("blocked", detail)
         elif is_check(cell):
             marks.details.append(detail)
         elif "nbgrader" in cell.metadata:

@@ -12,8 +12,9 @@ from pathlib import Path
 
 PREFIX = [sys.executable, "-P", __file__]
 PACKAGE = Path(__file__).resolve().parents[2] / "stabkit"
-SYSTEM = """/etc/ld.so.cache /etc/fonts /etc/localtime /usr/share/zoneinfo /dev/urandom
-    /proc/self /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu"""
+SYSTEM = """/etc/ld.so.cache /etc/fonts /etc/localtime /etc/mime.types
+    /usr/share/zoneinfo /dev/urandom /proc/self /proc/cpuinfo /proc/meminfo /proc/stat
+    /sys/devices/system/cpu"""
 PERMISSIONS = """chmod fchmod fchmodat chown fchown lchown fchownat
     setxattr fsetxattr lsetxattr removexattr fremovexattr lremovexattr"""
 NEWER_PERMISSIONS = 452, 463, 466  # libseccomp may lack fchmodat2 and the *xattrat.

@@ -60,8 +60,10 @@ def as_number(cell: str) -> str:
         return "" if cell.strip().lower() == PENDING else cell.strip()
 
 
-def fingerprints(cells: Row) -> dict[str, str]:
-    return {column_print(c): fingerprint(cells[c]) for c in sorted(cells) if cells[c]}
+def stamped(row: Row) -> dict[str, str]:
+    """The fingerprints of the row's editable cells that are not empty."""
+    cells = sorted(editable(row).items())
+    return {column_print(column): fingerprint(cell) for column, cell in cells if cell}
 
 
 def fingerprints_in(stamp: str) -> dict[str, str]:
@@ -87,8 +89,18 @@ def to_row(entry: Entry) -> Row:
         "comment": as_text(cells["comment"]),
     }
     # The count keeps a stamp from coming back when its cells do.
-    parts = map("".join, fingerprints(editable(row)).items())
-    return row | {STAMP: "-".join([identity(entry), str(len(entry.taken)), *parts])}
+    edited = sum(map(bool, entry.taken.values()))
+    parts = [identity(entry), str(edited), *map("".join, stamped(row).items())]
+    return row | {STAMP: "-".join(parts)}
+
+
+def issue(entry: Entry) -> Row:
+    """The entry's row, whose stamp and answer we shall know if it comes back."""
+    row = to_row(entry)
+    entry.taken.setdefault(row[STAMP], {})
+    entry.marked_answer = entry.shown_answer
+    entry.answers = sorted({*entry.answers, entry.marked_answer})
+    return row
 
 
 def content_of(path: Path) -> bytes:
@@ -139,9 +151,8 @@ def own_heading(name: str) -> str:
     return f"{name} (yours)" if name in NEWER else name
 
 
-def write(path: Path, like: Table, entries: list[Entry]) -> bool:
-    """Write the entries in the form of `like`, unless it has been saved over since."""
-    rows = [to_row(entry) for entry in entries]
+def write(path: Path, like: Table, rows: list[Row]) -> bool:
+    """Write the rows in the form of `like`, unless it has been saved over since."""
     filled = [column for row in rows for column in row if row[column]]
     columns = list(dict.fromkeys([*like.columns, *COLUMNS, *filled]))
     lines = io.StringIO(newline="")

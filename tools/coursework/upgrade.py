@@ -50,7 +50,7 @@ def add_entry(course: Course, old: dict[str, Any]) -> None:
     # The table's rows have no stamps. The record says what they last showed.
     if entry.notebook:
         shown["automatic"] = text(old["automatic"] + old["adjustment"])
-    entry.taken[""] = table.fingerprints(table.editable(shown))
+    entry.taken[""] = table.stamped(shown)
 
     marked_since = entry.cells["written"] != shown["written"]
     entry.tie_mark_to(entry.answer if marked_since else entry.marked_answer)

@@ -25,6 +25,8 @@ results: list[float] = []
 
 # A stray exit() would stop the kernel during the next cell, which would get the blame.
 get_ipython().ask_exit = lambda: None
+# `!command` and `%pip` would ask for a terminal, which the sandbox does not give.
+get_ipython().system = get_ipython().system_raw
 
 
 def note_call(frame: FrameType, event: str, _argument: object) -> None:
