@@ -58,6 +58,28 @@ def test_an_overruling_stays_with_the_notebook_that_it_was_given_for(term, capsy
     assert "Only for 1." in term.page("José").read_text()
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        ("", "Average,,,2\n", "'Average' names no set"),
+        ("Marks for this term\n", "", "first row lacks student, set"),
+        ("", "s9,small" + ",1" * 20, "s9 has more cells"),
+    ],
+)
+def test_a_row_that_is_not_a_students_is_named(term, before, after, message):
+    text = before + term.table.read_text("utf-8-sig") + after
+    term.table.write_text(text, "utf-8")
+    with pytest.raises(CourseworkError, match=message):
+        term.refresh()
+    assert term.table.read_text("utf-8") == text
+
+
+def test_a_blank_line_is_no_row(term):
+    rows = term.refresh()
+    term.table.write_bytes(term.table.read_bytes() + b"  \r\n")
+    assert term.refresh() == rows
+
+
 def test_what_is_cleared_in_formgrader_stays_cleared(term):
     sheet = Spreadsheet(term.table)
     sheet.save(written="2", comment="Too harsh.")

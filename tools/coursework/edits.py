@@ -37,6 +37,11 @@ def number(row: Row, column: str, most: float = math.inf) -> float | None:
 
 def new_entry(row: Row, key: Key) -> Entry:
     """The entry for a row that the gradebook lacks. Its marks come in as edits."""
+    if STAMP in row and not (row["set"].strip() or row["file"].strip()):
+        raise CourseworkError(
+            f"The row that starts {row['student']!r} names no set. Name one, or move "
+            "the row to another file: a total or an average would go out of date here."
+        )
     return Entry(
         *key,
         automatic_max=number(row, "automatic_max"),
@@ -111,9 +116,10 @@ def apply(entry: Entry, row: Row, column: str, cell: str) -> None:
     if column in MARKS:
         most = (entry.written_max or 0) if column == "written" else math.inf
         number(row, column, most)
+    latest = entry.shown_answer
     entry.put(column, cell)
     if column == "written":
         # The mark is for the answer beside it, which is an old one in an old table.
         shown = from_text(row["written_answer"])
         beside = (a for a in entry.answers if could_become(as_shown(a), shown))
-        entry.tie_mark_to(next(beside, entry.shown_answer))
+        entry.tie_mark_to(next(beside, latest))

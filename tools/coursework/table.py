@@ -114,12 +114,15 @@ def read(path: Path) -> Table:
         return Table(content, COLUMNS, [])
     delimiter = max(",;\t", key=text.splitlines()[0].count)
     headings, *lines = csv.reader(io.StringIO(text, ""), delimiter=delimiter)
-    if not set(REQUIRED) <= set(headings) or any(
-        any(line[len(headings) :]) for line in lines
-    ):
+    if absent := [name for name in REQUIRED if name not in headings]:
         raise CourseworkError(
-            "GRADES names a file that is not a table of marks. Save it as CSV with "
-            "all its columns, or name another file."
+            "GRADES names a file that is not a table of marks: its first row lacks "
+            f"{', '.join(absent)}. Put the headings back there, or name another file."
+        )
+    if long := [line[0] for line in lines if any(line[len(headings) :])]:
+        raise CourseworkError(
+            f"The row of {long[0]} has more cells than the table has headings. Give "
+            "each column a heading, and put quotes around a cell that holds a comma."
         )
     if STAMP not in headings and not set(NEWER[:-1]) <= set(headings):
         headings = list(map(own_heading, headings))
@@ -131,7 +134,7 @@ def read(path: Path) -> Table:
     rows = [
         dict(zip(columns, chain(line, repeat("")), strict=False))
         for line in lines
-        if any(line)
+        if any(map(str.strip, line))
     ]
     if re.search("[\udc80-\udcff]", text):
         damaged = (r for r in rows if re.search("[\udc80-\udcff]", "".join(r.values())))
